@@ -1,0 +1,1 @@
+"""Counts, chips as data, pricing, and fitting a Network to cores."""

@@ -1,0 +1,18 @@
+"""What a run observed. Together with the Network, it is all that counting needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Activity:
+    """Totals over `runs` passes through the network, each of `steps` steps."""
+
+    runs: int
+    steps: int
+    events: dict[str, NDArray[np.int64]]
+    """For the input and each population, (sites, channels): how often each emitted something other than 0."""
+    coincidences: dict[str, int]
+    """For each attention node: the pairs of a query and a key spike in one step, group and channel."""

@@ -1,0 +1,28 @@
+"""The `lava-sgn` command."""
+
+import sys
+
+import typer
+
+from netx_export.errors import InputError, RunError
+
+app = typer.Typer(
+    help="Turn skeleton clips into spiking networks for neuromorphic chips, and count what they cost.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _group() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="lava-sgn")
+    except (InputError, RunError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, RunError) else 2)

@@ -1,0 +1,40 @@
+"""Arguments that several commands take, and the way that they all print."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder or a .net file.")]
+DataPath = Annotated[Path, typer.Argument(metavar="DATA", help="A folder or file of clips.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+LayoutName = Annotated[str | None, typer.Option(metavar="NAME|FILE", help="The skeleton's joints and bones.")]
+Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use only the first N clips.")]
+InputBits = Annotated[
+    int | None,
+    typer.Option(min=0, max=24, help="For a netx file made elsewhere: the bits of a graded input."),
+]
+
+
+def emit(result: dict[str, Any], as_json: bool, show: Callable[[dict[str, Any]], None]) -> None:
+    """Print a command's result on standard output: as JSON, or for people through `show`."""
+    if as_json:
+        print(json.dumps(result))
+    else:
+        show(result)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for column, title in enumerate(header):
+        table.add_column(title, justify="right" if column else "left")
+    for row in rows:
+        table.add_row(*(f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row))
+    # Wide enough that no figure is ever cut short; the table takes only what it needs.
+    Console(markup=False, highlight=False, emoji=False, width=400).print(table)

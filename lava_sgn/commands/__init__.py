@@ -1,0 +1,1 @@
+"""The Python function behind each command. Each returns what `--json` prints."""

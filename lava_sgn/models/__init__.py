@@ -1,0 +1,1 @@
+"""The architectures, each written once for every kind of neuron."""

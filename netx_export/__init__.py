@@ -1,0 +1,1 @@
+"""The Network as plain data, its netx file, and its Lava Processes."""

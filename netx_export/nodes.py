@@ -1,0 +1,144 @@
+"""The parts of a Network, each defined by its equation.
+
+Every node emits integers of shape (steps, sites, channels). A site is a joint, a pixel, or the one site of a
+dense layer. Flattened, a neuron's index is site * channels + channel. Nothing here has latency: what a node
+emits at step t reaches its targets at step t. Sums are taken in 32 bits.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[np.integer[Any]]
+
+DECAY_UNIT = 4096
+STATE_SHIFT = 6
+STATE_LIMIT = 2**23 - 1
+WEIGHT_MIN, WEIGHT_MAX = -256, 254
+BIAS_MAX = 2**12 - 1
+DELAY_MAX = 62
+NEVER_FIRES = 2**18 - 1
+
+
+@dataclass(frozen=True)
+class Cuba:
+    """Loihi's leaky integrate-and-fire neuron. With `tz` a right shift by 12 that rounds toward zero:
+
+    u = tz(u * (4096 - current_decay)) + (drive << 6)                 wraps at 24 bits
+    v = clip(tz(v * (4096 - voltage_decay)) + u + (bias << 6))        saturates at +-(2^23 - 1)
+    spike = v > (threshold << 6), and then v = 0
+    """
+
+    current_decay: int
+    voltage_decay: int
+    threshold: int
+
+
+@dataclass(frozen=True)
+class SigmaDelta:
+    """Lava's sigma-delta neuron, or one half of it. It emits graded events and cannot be reset."""
+
+    threshold: int
+    stage: Literal["delta", "sigma", "sigma-delta"] = "sigma-delta"
+
+
+@dataclass(frozen=True)
+class Relay:
+    """No state and no threshold: emits drive + bias as a graded value."""
+
+
+READOUT = Cuba(current_decay=DECAY_UNIT, voltage_decay=0, threshold=NEVER_FIRES)
+"""A neuron that never fires, so that its last voltage is the sum of its drive over the clip."""
+
+
+@dataclass(frozen=True)
+class Input:
+    """What the host presents each step: spikes if `bits` is 0, else signed values of that many bits."""
+
+    name: str
+    sites: int
+    channels: int
+    bits: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """Neurons driven by the sum of the projections that end at them."""
+
+    name: str
+    sites: int
+    channels: int
+    neuron: Cuba | SigmaDelta | Relay
+    bias: Integers | None = None  # (channels,) or (sites, channels)
+
+
+@dataclass(frozen=True)
+class Attention:
+    """The graded product (Q K^T) V of three populations' spikes, within one step and without softmax.
+
+    Channels are split into `heads` equal runs and sites into `groups` equal runs; nothing crosses either.
+    """
+
+    name: str
+    sites: int
+    channels: int
+    query: str
+    key: str
+    value: str
+    heads: int
+    groups: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class ClipMap:
+    """A fixed linear map over a whole clip, the same at each site, giving several bands of graded values.
+
+    out[t, band * source sites + s, o] = floor(2^exponent * sum of matrix[band, t, o, u, i] * source[u, s, i])
+    """
+
+    name: str
+    sites: int
+    channels: int
+    source: str
+    matrix: Integers  # (bands, steps, channels, steps, source channels)
+    exponent: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Synapses from x, the sum of `sources`, to the population `target`.
+
+    Each row (part, to, from) of `taps` applies one part of the weights between a pair of sites:
+
+        drive[t, to] = floor(2^exponent * sum over taps of gain * weight[part] @ x[t - delay, from])
+
+    A dense layer has one tap, a convolution a part for each kernel position, and a layer that sees the whole
+    body a part for each joint. Without `gains` the taps are wiring, so each is a set of synapses. With them
+    the channel product comes first, once for each part and source site, and the taps are multiplications.
+    Without `weight`, each channel goes straight to the same channel, negated if `negate` is set.
+    A source that does not come before the target, as in a recurrent layer, needs delays of at least 1.
+    """
+
+    sources: tuple[str, ...]
+    target: str
+    taps: Integers  # (taps, 3)
+    weight: Integers | None = None  # (parts, target channels, source channels)
+    gains: Integers | None = None  # (taps,)
+    exponent: int = 0
+    negate: bool = False
+    delay_steps: Integers | None = None  # the shape of `weight`
+
+
+Node = Population | Attention | ClipMap
+
+
+def taps_of(mixing: NDArray[Any]) -> Integers:
+    """The taps of a (parts, target sites, source sites) matrix, in the order of `mixing[mixing != 0]`."""
+    return np.argwhere(mixing).astype(np.int32)
+
+
+def same_site(sites: int) -> Integers:
+    """Taps that apply one weight matrix at each site."""
+    return taps_of(np.eye(sites, dtype=bool)[None])
