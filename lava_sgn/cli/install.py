@@ -1,0 +1,20 @@
+"""`lava-sgn install-lava`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lava_sgn.cli.shared import AsJson, emit
+
+Wheels = Annotated[
+    Path | None,
+    typer.Option("--from", metavar="DIR", exists=True, file_okay=False, help="A folder with the two wheels."),
+]
+
+
+def install_lava(wheels: Wheels = None, as_json: AsJson = False) -> None:
+    """Put Lava into lava-sgn's cache now, instead of on first use."""
+    from netx_export.lava_import import install
+
+    emit({"path": str(install(wheels))}, as_json, lambda result: print(f"Lava is in {result['path']}"))

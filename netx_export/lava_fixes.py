@@ -1,0 +1,66 @@
+"""What lava-nc 0.10.0 and lava-dl 0.6.0 need in order to run on current Python and numpy.
+
+Each fix replaces a few characters of one module's source while it is being imported. No file is edited, no
+arithmetic changes, and a build of Lava that lacks the old text is left as it is.
+"""
+
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import CodeType, ModuleType
+
+_LAZY_DETECTION = """
+def __getattr__(name):
+    if name not in ("obd", "object_detection"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    import importlib
+    return importlib.import_module(f"{__name__}.object_detection")
+"""
+
+FIXES: dict[str, dict[str, str]] = {
+    # From Python 3.11, the default of a dataclass field must be hashable.
+    "lava.magma.compiler.var_model": {
+        "@dataclass\nclass ByteEncoder": "@dataclass(unsafe_hash=True)\nclass ByteEncoder"
+    },
+    # Object detection needs OpenCV and torchvision, which nothing else does. Import it when it is asked for.
+    "lava.lib.dl.slayer": {"from . import object_detection as obd": _LAZY_DETECTION},
+    # Setting the start method raises once multiprocessing has been used, as by a DataLoader with workers.
+    "lava.magma.runtime.message_infrastructure.multiprocessing": {
+        "set_start_method('fork')": "set_start_method('fork', force=True)"
+    },
+    # numpy 2.4 has no reshape(newshape=), and numpy 1.26 no reshape(shape=).
+    "lava.magma.core.process.ports.ports": {
+        "np.reshape, newshape=": "lambda data, shape: np.reshape(data, shape), shape="
+    },
+    # numpy 2 refuses to combine 128 channels with the int8 in which a Conv keeps its groups.
+    "lava.proc.conv.utils": {
+        "    input_shape = input_.shape\n": "    input_shape, groups = input_.shape, int(groups)\n"
+    },
+    # numpy 2.4 has no int() of a one-element vector, which is how an Input block stores its weight and bias.
+    "lava.lib.dl.netx.hdf5": {
+        "int(layer_config['weight'])": "layer_config['weight'].item()",
+        "int(layer_config['bias'])": "layer_config['bias'].item()",
+    },
+}
+
+
+class _FixingLoader(SourceFileLoader):
+    def get_code(self, fullname: str) -> CodeType:
+        source = self.get_source(fullname) or ""
+        for old, new in FIXES[fullname].items():
+            source = source.replace(old, new)
+        return compile(source, self.path, "exec", dont_inherit=True)
+
+
+class _FixingFinder:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path, target) if name in FIXES else None
+        if spec and spec.origin:
+            spec.loader = _FixingLoader(name, spec.origin)
+        return spec
+
+
+def fix_on_import() -> None:
+    sys.meta_path.insert(0, _FixingFinder())
