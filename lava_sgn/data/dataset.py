@@ -1,6 +1,7 @@
 """Clips in the form that every command reads."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,9 @@ class Dataset:
     people: NDArray[np.str_]
     views: NDArray[np.str_]
     splits: NDArray[np.str_]  # "train", "test", "gallery", "probe" or ""
+    task: Literal["action", "gait"] = "action"  # in gait data the label is the person
+    protocol: str | None = None  # what made `splits`, where the files do not say it themselves
+    problems: tuple[str, ...] = ()  # what was wrong with the files, and what was done about it
 
     def __len__(self) -> int:
         return len(self.ids)

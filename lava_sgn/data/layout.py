@@ -1,8 +1,15 @@
 """A skeleton's joints and bones."""
 
+from functools import cache
+from pathlib import Path
 from typing import Literal
 
 import msgspec
+
+from lava_sgn.data.toml_file import read_toml
+from netx_export.errors import InputError
+
+Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
 
 
 class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -14,4 +21,50 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     mirror: tuple[tuple[str, str], ...] = ()
     hips: tuple[str, str] | None = None
     shoulders: tuple[str, str] | None = None
-    up: Literal["x", "y", "z", "-x", "-y", "-z"] | None = None
+    up: Axis | None = None
+
+    def __post_init__(self) -> None:
+        count = len(self.joints)
+        if not count or len(set(self.joints)) < count:
+            raise InputError("`joints` must name each joint once")
+        if len(self.parents) != count:
+            raise InputError(f"there are {count} `joints` but {len(self.parents)} `parents`")
+        for name, parent in zip(self.joints, self.parents, strict=True):
+            if not -1 <= parent < count:
+                raise InputError(f'the parent of "{name}" is {parent}, not -1 (a root) or 0 to {count - 1}')
+        for joint, name in enumerate(self.joints):
+            ancestors = [joint]
+            while (parent := self.parents[ancestors[-1]]) >= 0:
+                if parent in ancestors:
+                    raise InputError(f'the `parents` of "{name}" form a loop; a root has the parent -1')
+                ancestors.append(parent)
+        mirrored = [name for pair in self.mirror for name in pair]
+        for name in (*mirrored, *(self.hips or ()), *(self.shoulders or ())):
+            if name not in self.joints:
+                raise InputError(f'"{name}" is not one of the `joints`')
+        if len(set(mirrored)) < len(mirrored):
+            raise InputError("a joint may stand only once in `mirror`")
+
+    @property
+    def bones(self) -> list[tuple[int, int]]:
+        """(joint, parent) for every joint but the roots."""
+        return [(joint, parent) for joint, parent in enumerate(self.parents) if parent >= 0]
+
+    def indices(self, names: tuple[str, ...]) -> list[int]:
+        return [self.joints.index(name) for name in names]
+
+
+@cache
+def named_layouts() -> dict[str, Layout]:
+    files = sorted(Path(__file__).with_name("layouts").glob("*.toml"))
+    return {file.stem: read_toml(file, Layout) for file in files}
+
+
+def get_layout(name_or_file: str | Path) -> Layout:
+    """A layout that comes with the package, or the one in a TOML file."""
+    if layout := named_layouts().get(str(name_or_file).lower().replace("-", "").replace("_", "")):
+        return layout
+    if not Path(name_or_file).is_file():
+        names = ", ".join(named_layouts())
+        raise InputError(f'There is no layout "{name_or_file}". Give a TOML file, or one of: {names}.')
+    return read_toml(name_or_file, Layout)
