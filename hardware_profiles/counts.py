@@ -1,0 +1,60 @@
+"""Counts: the work that a network does on one clip, layer by layer, before any price is put on it."""
+
+import numpy as np
+
+from hardware_profiles.activity import Activity
+from hardware_profiles.records import Counts, Layer, Operation, Work
+from hardware_profiles.rules import Rules
+from netx_export.network import Network
+from netx_export.nodes import DECAY_UNIT, NEVER_FIRES, Attention, ClipMap, Cuba, Node, Population, SigmaDelta
+
+__all__ = ["Counts", "Layer", "Work", "count", "kind_of"]
+
+SATURATED_RATE = 0.9
+
+
+def count(network: Network, activity: Activity, clips: int | None = None, weight_bits: int = 8) -> Counts:
+    """Count per clip. Each person of a clip is a run, so give `clips` if it is not `activity.runs`."""
+    rules = Rules(network, activity, clips or activity.runs)
+    return Counts(tuple(_layer(node, rules) for node in network.nodes), weight_bits)
+
+
+def kind_of(node: Node) -> Operation:
+    if isinstance(node, Attention):
+        return "attention"
+    if isinstance(node, ClipMap):
+        return "clip_map"
+    if isinstance(node.neuron, Cuba):
+        return "lif"
+    return "sigma_delta" if isinstance(node.neuron, SigmaDelta) else "relay"
+
+
+def _layer(node: Node, rules: Rules) -> Layer:
+    if isinstance(node, Attention):
+        return Layer(node.name, "attention", (rules.attention(node),))
+    if isinstance(node, ClipMap):
+        return Layer(node.name, "clip_map", (rules.clip_map(node),), weights=node.matrix.size)
+    return _population(node, rules)
+
+
+def _population(node: Population, rules: Rules) -> Layer:
+    projections = rules.network.into(node.name)
+    events, neurons, kind = rules.activity.events[node.name], node.sites * node.channels, kind_of(node)
+    chances = rules.activity.runs * rules.activity.steps
+    updates = 0.0 if kind == "relay" else neurons * rules.steps_a_clip
+    lif = node.neuron if isinstance(node.neuron, Cuba) else None
+    decays = (lif.current_decay, lif.voltage_decay) if lif else ()
+    return Layer(
+        name=node.name,
+        kind=kind,
+        work=tuple(rules.projection(projection) for projection in projections),
+        weights=sum(part.size for p in projections for part in (p.weight, p.gains) if part is not None),
+        neurons=neurons,
+        fires=lif.threshold < NEVER_FIRES if lif else kind == "sigma_delta",
+        spikes=int(events.sum()) / rules.clips,
+        rate=int(events.sum()) / (neurons * chances),
+        silent_neurons=int(np.count_nonzero(events == 0)),
+        saturated_neurons=int(np.count_nonzero(events >= SATURATED_RATE * chances)),
+        neuron_updates=updates,
+        decays=updates * sum(0 < decay < DECAY_UNIT for decay in decays),
+    )

@@ -1,0 +1,114 @@
+"""Counts times a profile's constants. What the chip cannot do is priced at 45 nm, as work on the host."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import msgspec
+
+from hardware_profiles.profile import Prices, Profile, load_profile
+from hardware_profiles.records import Counts, Layer, Operation
+from netx_export.errors import InputError
+
+HOST = "45nm"
+PAPER_MAC_PJ, PAPER_ACCUMULATE_PJ = 4.6, 0.9
+_UJ_PER_PJ = 1e-6
+
+
+class Traffic(msgspec.Struct, frozen=True):
+    """What a layer's spikes cause on the mesh, per clip."""
+
+    messages: float = 0.0
+    hops_east_west: float = 0.0
+    hops_north_south: float = 0.0
+
+    def cost(self, prices: Prices) -> float:
+        hops = self.hops_east_west * prices.hop_east_west + self.hops_north_south * prices.hop_north_south
+        return self.messages * prices.message + hops
+
+
+@dataclass(frozen=True)
+class Charge:
+    layer: str
+    event: str  # "sops", "macs", "neuron_updates", "spikes" or "messages"
+    energy_uj: float
+    lacking: Operation | None = None
+    """If set, the chip lacks this operation, and the host does the work."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The energy of one clip, as a list of charges and their sums."""
+
+    charges: tuple[Charge, ...]
+
+    @property
+    def energy_uj(self) -> float:
+        """The full figure, the host's work included."""
+        return sum(charge.energy_uj for charge in self.charges)
+
+    @property
+    def by_layer(self) -> dict[str, float]:
+        return _sums([(charge.layer, charge.energy_uj) for charge in self.charges])
+
+    @property
+    def by_event(self) -> dict[str, float]:
+        """The host's work is the one event "host"."""
+        return _sums([("host" if c.lacking else c.event, c.energy_uj) for c in self.charges])
+
+    @property
+    def on_host(self) -> dict[str, float]:
+        """By the operation that the chip lacks."""
+        return _sums([(charge.lacking, charge.energy_uj) for charge in self.charges if charge.lacking])
+
+
+def _sums(amounts: list[tuple[str, float]]) -> dict[str, float]:
+    sums: dict[str, float] = defaultdict(float)
+    for key, amount in amounts:
+        sums[key] += amount
+    return dict(sums)
+
+
+def price(counts: Counts, profile: Profile, traffic: Mapping[str, Traffic] | None = None) -> Cost:
+    """Messages and hops depend on a placement, so they are charged only if `traffic`, a Fit's, is given."""
+    prices = _energy_of(profile)
+    charges = [charge for layer in counts.layers for charge in _charges(layer, profile)]
+    for name, sent in (traffic or {}).items():
+        charges.append(Charge(name, "messages", sent.cost(prices) * _UJ_PER_PJ))
+    return Cost(tuple(charge for charge in charges if charge.energy_uj))
+
+
+def _energy_of(profile: Profile) -> Prices:
+    if profile.energy_pj is None:
+        raise InputError(f'Profile "{profile.name}" has limits, but no energy figures. Price with another.')
+    return profile.energy_pj
+
+
+def _charges(layer: Layer, profile: Profile) -> list[Charge]:
+    def where(operation: Operation) -> tuple[Prices, Operation | None]:
+        lacking = profile.lacks(layer.kind, operation)
+        return _energy_of(load_profile(HOST) if lacking else profile), lacking
+
+    prices, lacking = where(layer.kind)
+    amounts_pj = [
+        (
+            "neuron_updates",
+            layer.neuron_updates * prices.neuron_update + layer.decays * prices.decay,
+            lacking,
+        ),
+        ("spikes", layer.spikes * prices.spike * layer.fires, lacking),
+    ]
+    for work in layer.work:
+        prices, lacking = where(work.operation)
+        amounts_pj += [("sops", work.sops * prices.sop, lacking)]
+        amounts_pj += [("macs", work.macs * (prices.mac or 0.0), lacking)]
+    return [Charge(layer.name, event, pj * _UJ_PER_PJ, lacking) for event, pj, lacking in amounts_pj]
+
+
+def paper_energy_uj(counts: Counts) -> float:
+    """Eq. 18 to 21 of Signal-SGN: dense operations, as MACs before the first spike and times a rate after."""
+    return _UJ_PER_PJ * sum(
+        work.dense_ops * (PAPER_MAC_PJ if work.input_rate is None else work.input_rate * PAPER_ACCUMULATE_PJ)
+        for layer in counts.layers
+        for work in layer.work
+    )

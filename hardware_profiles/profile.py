@@ -1,0 +1,111 @@
+"""A hardware profile: what a chip can do, what each event costs on it, and how much its cores hold."""
+
+import math
+from functools import cache
+from pathlib import Path
+from typing import Annotated, get_args
+
+import msgspec
+
+from hardware_profiles.records import Operation
+from netx_export.errors import InputError
+from netx_export.toml_file import read_toml
+
+_FOLDER = Path(__file__).with_name("profiles")
+BUILT_IN = ("45nm", "45nm-int8", "loihi", "loihi-measured", "loihi2")
+_MULTIPLYING = {"graded_synapse", "site_mixing", "attention", "clip_map", "tensor"}
+
+Amount = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
+Limit = Annotated[int, msgspec.Meta(ge=1, le=2**40)]
+Side = Annotated[int, msgspec.Meta(ge=1, le=1024)]
+
+
+class Prices(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The energy or the time of one event of each kind."""
+
+    sop: Amount
+    neuron_update: Amount
+    mac: Amount | None = None
+    decay: Amount = 0.0
+    """For each state of a neuron that decays, where `neuron_update` does not include it."""
+    spike: Amount = 0.0
+    message: Amount = 0.0
+    """A spike is one message to each core that it reaches."""
+    hop_east_west: Amount = 0.0
+    hop_north_south: Amount = 0.0
+
+    @property
+    def charges_traffic(self) -> bool:
+        return bool(self.message or self.hop_east_west or self.hop_north_south)
+
+
+class Chip(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A mesh of tiles, each of several cores. `neurons` and the limits after it are those of one core."""
+
+    mesh: tuple[Side, Side]  # tiles from west to east, and from south to north
+    cores_per_tile: Side
+    neurons: Limit
+    memory_bytes: Limit
+    input_axons: Limit | None = None
+    output_axons: Limit | None = None
+    neuron_bytes: Annotated[int, msgspec.Meta(ge=0, le=2**20)] = 0
+    """What a neuron takes of `memory_bytes`, where neurons and synapses share it."""
+    barrier_ns: tuple[Amount, Amount] = (0.0, 0.0)
+    """The time to synchronise one tile, and all of them."""
+
+    @property
+    def cores(self) -> int:
+        return math.prod(self.mesh) * self.cores_per_tile
+
+
+class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    source: str
+    process: str
+    leaves_out: tuple[str, ...]
+    name: str = ""
+    title: str = ""
+    native: tuple[Operation, ...] = get_args(Operation)
+    energy_pj: Prices | None = None
+    time_ns: Prices | None = None
+    chip: Chip | None = None
+
+    def __post_init__(self) -> None:
+        if self.energy_pj is None and self.chip is None:
+            raise ValueError("A profile needs an [energy_pj] table, a [chip] table or both")
+        multiplying = sorted(_MULTIPLYING.intersection(self.native))
+        for table, prices in (("energy_pj", self.energy_pj), ("time_ns", self.time_ns)):
+            if prices is not None and prices.mac is None and multiplying:
+                raise ValueError(
+                    f"[{table}] has no `mac`, which {multiplying[0]} needs. Give one, or list what "
+                    'the chip can do, such as native = ["lif", "synapse"]'
+                )
+            if prices is not None and prices.charges_traffic and self.chip is None:
+                raise ValueError(f"[{table}] charges for messages or hops, which needs a [chip] table")
+
+    def lacks(self, kind: Operation, operation: Operation) -> Operation | None:
+        """What keeps `operation`, in a layer of `kind`, off the chip. Synapses stay with their neurons."""
+        return next((needed for needed in (kind, operation) if needed not in self.native), None)
+
+
+def load_profile(name_or_path: str | Path) -> Profile:
+    """One of `BUILT_IN`, or a TOML file. A file without a `name` is called by its stem."""
+    if str(name_or_path).lower() in BUILT_IN:
+        return _built_in(str(name_or_path).lower())
+    path = Path(name_or_path)
+    if not path.is_file():
+        raise InputError(
+            f'"{path}" is neither a hardware profile nor a file. Give one of {", ".join(BUILT_IN)}, '
+            "or the path of a TOML file."
+        )
+    return _read(path)
+
+
+@cache
+def _built_in(name: str) -> Profile:
+    return _read(_FOLDER / f"{name}.toml")
+
+
+def _read(path: Path) -> Profile:
+    profile = read_toml(path, Profile)
+    name = profile.name or path.stem
+    return msgspec.structs.replace(profile, name=name, title=profile.title or name)

@@ -1,0 +1,108 @@
+"""The records that counting fills and pricing reads. Every figure is per clip, and all of it is JSON data."""
+
+from typing import Literal
+
+import msgspec
+
+Operation = Literal[
+    "lif",
+    "sigma_delta",
+    "relay",
+    "synapse",
+    "graded_synapse",
+    "site_mixing",
+    "attention",
+    "clip_map",
+    "tensor",
+]
+"""What a chip either can or cannot do."""
+
+DESCRIPTIONS: dict[Operation, str] = {
+    "lif": "leaky integrate-and-fire neurons",
+    "sigma_delta": "sigma-delta neurons",
+    "relay": "layers with graded outputs",
+    "synapse": "synapses that carry spikes",
+    "graded_synapse": "synapses that carry graded values",
+    "site_mixing": "mixing of joints after a channel product",
+    "attention": "attention products",
+    "clip_map": "linear maps over a whole clip",
+    "tensor": "tensor arithmetic without spikes",
+}
+
+
+class Work(msgspec.Struct, frozen=True):
+    """The arithmetic of one projection, product or map."""
+
+    operation: Operation
+    sops: float = 0.0
+    macs: float = 0.0
+    dense_ops: float = 0.0
+    """What it would take if no input and no weight were zero."""
+    input_rate: float | None = None
+    """The firing rate that the paper multiplies `dense_ops` by. None where it counts them all as MACs."""
+
+
+class Layer(msgspec.Struct, frozen=True):
+    """A node, with all the work that ends at it."""
+
+    name: str
+    kind: Operation
+    work: tuple[Work, ...]
+    weights: int = 0
+    neurons: int = 0
+    fires: bool = False
+    """False for a readout and for graded layers, whose `spikes` are their outputs other than 0."""
+    spikes: float = 0.0
+    rate: float = 0.0
+    silent_neurons: int = 0
+    saturated_neurons: int = 0
+    neuron_updates: float = 0.0
+    decays: float = 0.0
+    """Multiplications of a neuron's current or voltage by its decay."""
+
+    @property
+    def sops(self) -> float:
+        return sum(work.sops for work in self.work)
+
+    @property
+    def macs(self) -> float:
+        return sum(work.macs for work in self.work)
+
+    @property
+    def dense_ops(self) -> float:
+        return sum(work.dense_ops for work in self.work)
+
+
+class Counts(msgspec.Struct, frozen=True):
+    layers: tuple[Layer, ...]
+    weight_bits: int
+
+    def __getitem__(self, name: str) -> Layer:
+        return {layer.name: layer for layer in self.layers}[name]
+
+    @property
+    def spikes(self) -> float:
+        return sum(layer.spikes for layer in self.layers if layer.fires)
+
+    @property
+    def sops(self) -> float:
+        return sum(layer.sops for layer in self.layers)
+
+    @property
+    def macs(self) -> float:
+        return sum(layer.macs for layer in self.layers)
+
+    @property
+    def neuron_updates(self) -> float:
+        return sum(layer.neuron_updates for layer in self.layers)
+
+    @property
+    def dense_ops(self) -> float:
+        return sum(layer.dense_ops for layer in self.layers)
+
+    @property
+    def weight_bytes(self) -> int:
+        return sum(self.bytes_of(layer) for layer in self.layers)
+
+    def bytes_of(self, layer: Layer) -> int:
+        return -(-layer.weights * self.weight_bits // 8)

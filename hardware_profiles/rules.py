@@ -1,0 +1,109 @@
+"""The rules of counting. They follow what each node is declared to be, never the values that it took."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hardware_profiles.activity import Activity
+from hardware_profiles.records import Operation, Work
+from netx_export.network import Network
+from netx_export.nodes import Attention, ClipMap, Population, Projection, Relay, SigmaDelta
+
+
+def operation_of(network: Network, projection: Projection) -> Operation:
+    if projection.gains is not None:
+        return "site_mixing"
+    return "synapse" if network.emits_spikes(projection.sources[0]) else "graded_synapse"
+
+
+def is_event_driven(network: Network, name: str) -> bool:
+    """Whether a node's zeros cost nothing. Other nodes pass a value on at every step."""
+    node = network[name]
+    return network.emits_spikes(name) or (
+        isinstance(node, Population) and isinstance(node.neuron, SigmaDelta)
+    )
+
+
+def messages_of(network: Network, activity: Activity, name: str) -> NDArray[np.int64]:
+    """(sites, channels): how many values each of a node's outputs passed on, over all runs."""
+    if is_event_driven(network, name):
+        return activity.events[name]
+    node = network[name]
+    return np.full((node.sites, node.channels), activity.runs * activity.steps, np.int64)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Each method gives the work of one part of `network`, per clip."""
+
+    network: Network
+    activity: Activity
+    clips: int
+
+    @property
+    def steps_a_clip(self) -> float:
+        return self.activity.runs * self.activity.steps / self.clips
+
+    def projection(self, projection: Projection) -> Work:
+        network, sources, weight = self.network, projection.sources, projection.weight
+        source, channels = network[sources[0]], network[projection.target].channels
+        pairs, mixing = projection.taps[:, [0, 2]], 0.0
+        if projection.gains is not None:
+            pairs = np.unique(pairs[projection.gains != 0], axis=0)
+            mixing = int(np.count_nonzero(projection.gains)) * channels * self.steps_a_clip
+        fan_out = np.ones((1, channels), np.int64) if weight is None else np.count_nonzero(weight, axis=1)
+        uses = np.zeros((source.sites, len(fan_out)), np.int64)
+        np.add.at(uses, (pairs[:, 1], pairs[:, 0]), 1)
+        synapses = uses @ fan_out  # (source sites, source channels)
+
+        # Spikes and events are each carried on their own. Other values are added up first, and carried once.
+        apart = weight is None or all(is_event_driven(network, name) for name in sources)
+        if apart:
+            arrivals = sum(int((messages_of(network, self.activity, s) * synapses).sum()) for s in sources)
+            products, sums = arrivals / self.clips, 0.0
+        else:
+            products = int(synapses.sum()) * self.steps_a_clip
+            sums = (len(sources) - 1) * source.sites * source.channels * self.steps_a_clip
+        accumulates = weight is None or network.emits_spikes(source.name)
+        dense = len(pairs) * channels * (1 if weight is None else source.channels) * self.steps_a_clip
+        return Work(
+            operation_of(network, projection),
+            sops=sums + (products if accumulates else 0.0),
+            macs=mixing + (0.0 if accumulates else products),
+            dense_ops=dense + mixing,
+            input_rate=self._summed_rate(sources),
+        )
+
+    def attention(self, node: Attention) -> Work:
+        group = node.sites // node.groups
+        dense = 2 * group * node.sites * node.channels * self.steps_a_clip
+        if not all(self.network.emits_spikes(name) for name in (node.query, node.key, node.value)):
+            return Work("attention", macs=dense, dense_ops=dense, input_rate=self._rate(node.value))
+        sops = self.activity.coincidences[node.name] + int(self.activity.events[node.value].sum()) * group
+        rate = self._summed_rate((node.query, node.value))
+        return Work("attention", sops=sops / self.clips, dense_ops=dense, input_rate=rate and rate / 2)
+
+    def clip_map(self, node: ClipMap) -> Work:
+        applied = self.network[node.source].sites * self.activity.runs / self.clips
+        macs = int(np.count_nonzero(node.matrix)) * applied
+        return Work("clip_map", 0.0, macs, node.matrix.size * applied, self._rate(node.source))
+
+    def _summed_rate(self, names: tuple[str, ...]) -> float | None:
+        rates = [self._rate(name) for name in names]
+        return None if None in rates else sum(rate for rate in rates if rate is not None)
+
+    def _rate(self, name: str) -> float | None:
+        """The paper's firing rate: that of the nearest spikes upstream, or None if the input comes first."""
+        node = self.network[name]
+        if isinstance(node, Attention):
+            return self._rate(node.value)
+        if isinstance(node, ClipMap):
+            return self._rate(node.source)
+        if not isinstance(node, Population):
+            return None
+        if not isinstance(node.neuron, Relay):
+            return float(self.activity.events[name].mean()) / (self.activity.runs * self.activity.steps)
+        # One path upstream is followed, as there are exponentially many.
+        earlier = [p.sources[0] for p in self.network.into(name) if self.network.precedes(p.sources[0], name)]
+        return self._rate(earlier[0]) if earlier else None
