@@ -6,8 +6,8 @@ from typing import Literal
 
 import msgspec
 
-from lava_sgn.data.toml_file import read_toml
 from netx_export.errors import InputError
+from netx_export.toml_file import read_toml
 
 Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
 
