@@ -18,7 +18,8 @@ _REQUIREMENTS = """\
 lava-nc==0.10.0 --hash=sha256:d646723e888a72868dac77d31beee3eef1f540366a8c1a8578a2dc3302470926
 lava-dl==0.6.0 --hash=sha256:bcb448f2bb85dc0da4b4dbbbae16543d2a978c1da7279acc522ad621fc68c437
 """
-_WITHOUT_NETWORK = "Fetch the wheels of lava-nc 0.10.0 and lava-dl 0.6.0 elsewhere, and run `lava-sgn install-lava --from DIR`."
+_WHEELS = "wheels of lava-nc 0.10.0 and lava-dl 0.6.0"
+_WITHOUT_NETWORK = f"Fetch the {_WHEELS} elsewhere, and run `lava-sgn install-lava --from DIR`."
 
 
 @cache
@@ -69,10 +70,7 @@ def _unpack(wheels: Path | None, scratch: Path) -> Path:
         command += ["--no-index", "--find-links", str(wheels)]
     pip = subprocess.run(command, capture_output=True, text=True, check=False)
     if pip.returncode and wheels is not None:
-        raise InputError(
-            f"{wheels} must hold the published wheels of lava-nc 0.10.0 and lava-dl 0.6.0. "
-            f"pip said:\n{pip.stderr.strip()}"
-        )
+        raise InputError(f"{wheels} must hold the published {_WHEELS}. pip said:\n{pip.stderr.strip()}")
     if pip.returncode:
         raise RunError(f"Lava could not be downloaded. {_WITHOUT_NETWORK} pip said:\n{pip.stderr.strip()}")
     return target

@@ -16,6 +16,7 @@ from netx_export.nodes import (
     Node,
     Population,
     Projection,
+    SigmaDelta,
 )
 
 
@@ -73,6 +74,25 @@ class Network:
     @property
     def output(self) -> Population:
         return self.populations[-1]
+
+    @cached_property
+    def lead_steps(self) -> dict[str, int]:
+        """How many steps before the clip the input and each node start: see SigmaDelta. Usually all are 0.
+
+        With sigma-delta neurons it is netx's latency, a step for each layer of weights since the input.
+        """
+        leads = dict.fromkeys(self._by_name, 0)
+        if any(isinstance(node.neuron, SigmaDelta) for node in self.populations):
+            for node in self.nodes:
+                _require(isinstance(node, Population), node.name, "cannot run beside sigma-delta neurons")
+                arrivals = [
+                    leads[source] + (projection.weight is not None)
+                    for projection in self.into(node.name)
+                    for source in projection.sources
+                    if self.precedes(source, node.name)
+                ]
+                leads[node.name] = max(arrivals, default=0)
+        return leads
 
     def into(self, name: str) -> tuple[Projection, ...]:
         return tuple(projection for projection in self.projections if projection.target == name)

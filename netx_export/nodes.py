@@ -26,7 +26,7 @@ NEVER_FIRES = 2**18 - 1
 class Cuba:
     """Loihi's leaky integrate-and-fire neuron. With `tz` a right shift by 12 that rounds toward zero:
 
-    u = tz(u * (4096 - current_decay)) + (drive << 6)                 wraps at 24 bits
+    u = tz(u * (4096 - current_decay)) + (drive << 6)                 wraps at 24 bits, once
     v = clip(tz(v * (4096 - voltage_decay)) + u + (bias << 6))        saturates at +-(2^23 - 1)
     spike = v > (threshold << 6), and then v = 0
     """
@@ -38,7 +38,19 @@ class Cuba:
 
 @dataclass(frozen=True)
 class SigmaDelta:
-    """Lava's sigma-delta neuron, or one half of it. It emits graded events and cannot be reset."""
+    """Lava's sigma-delta neuron, or one half of it, which emits graded events. In 32 bits:
+
+    sigma = sigma + drive                        what "sigma" emits, and the voltage of every stage
+    level = max(sigma + (bias << 12), 0)         for "delta", level = drive << 12
+    change = level - sent
+    if abs(change) >= (threshold << 12): emit change >> 6, and sent = level
+
+    Lava cannot reset these neurons, so their biases emit events while the clip is still on its way to them.
+    In a network that has any, every population therefore starts from rest `Network.lead_steps[name]` steps
+    early, at t = -lead. The input is 0 before t = 0, a population emits 0 before its own start, and no
+    equation changes. Only steps 0 to steps - 1 are counted and recorded: in Lava's time, the steps from when
+    the data arrives.
+    """
 
     threshold: int
     stage: Literal["delta", "sigma", "sigma-delta"] = "sigma-delta"
@@ -55,12 +67,16 @@ READOUT = Cuba(current_decay=DECAY_UNIT, voltage_decay=0, threshold=NEVER_FIRES)
 
 @dataclass(frozen=True)
 class Input:
-    """What the host presents each step: spikes if `bits` is 0, else signed values of that many bits."""
+    """What the host presents each step: spikes if `bits` is 0, else signed values of that many bits.
+
+    `shape` is SLAYER's (C, H, W) or (C,), for a network that was made elsewhere.
+    """
 
     name: str
     sites: int
     channels: int
     bits: int = 0
+    shape: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,4 +157,5 @@ def taps_of(mixing: NDArray[Any]) -> Integers:
 
 def same_site(sites: int) -> Integers:
     """Taps that apply one weight matrix at each site."""
-    return taps_of(np.eye(sites, dtype=bool)[None])
+    site = np.arange(sites, dtype=np.int32)
+    return np.stack([np.zeros_like(site), site, site], axis=1)

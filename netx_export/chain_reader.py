@@ -1,0 +1,130 @@
+"""The `/layer` groups of a stock netx file, ours or anybody's, as stock Lava would run them."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from netx_export.chain_synapses import Shape, conv_projection, dense_projections
+from netx_export.errors import InputError
+from netx_export.hdf5 import Section
+from netx_export.network import Network
+from netx_export.nodes import DECAY_UNIT, Cuba, Input, Integers, Population, Projection, SigmaDelta, same_site
+
+_KINDS = ("input", "conv", "flatten", "dense", "dense_rec")
+_WITHOUT_NEURON = Cuba(current_decay=0, voltage_decay=DECAY_UNIT, threshold=2**17)
+"""What netx puts in a dense layer that has no neuron."""
+
+
+def read_chain(layers: list[Section], input_bits: int, ours: bool) -> Network:
+    """In a file of `ours`, layers have names and sites. In any other, a site is a pixel."""
+    _check_kinds(layers)
+    layers = [layer for layer in layers if layer.text("type") != "flatten"]
+    source = replace(_input(layers, ours), bits=input_bits)
+    previous: Input | Population = source
+    shape = source.shape or ()
+    nodes: list[Population] = []
+    projections: list[Projection] = []
+    for layer in layers:
+        kind = layer.text("type")
+        if kind == "input" and "neuron" not in layer:
+            continue
+        before, shape = shape, layer.sizes("shape")
+        name = layer.text("name") if ours else f"{kind}_{layer.path.rpartition('/')[2]}"
+        if kind == "input":
+            node = Population(name, source.sites, source.channels, _neuron(layer))
+            projections.append(Projection((source.name,), name, same_site(source.sites)))
+        elif kind == "conv":
+            node = _population(layer, name, shape, math.prod(shape[1:]))
+            projections.append(conv_projection(layer, previous.name, name, before, shape))
+        else:
+            shape = (math.prod(shape),)
+            node = _population(layer, name, shape, _sites(layer, shape[0]) if ours else 1)
+            projections += dense_projections(layer, previous, node, slayer_order=not ours)
+        nodes.append(node)
+        previous = node
+    return Network(source, tuple(nodes), tuple(projections))
+
+
+def _check_kinds(layers: list[Section]) -> None:
+    for position, layer in enumerate(layers):
+        kind = layer.text("type")
+        if kind not in _KINDS:
+            raise layer.refusal(
+                f'is of type "{kind}", which cannot be run. The types that can are {", ".join(_KINDS)}. '
+                f"Keep to the {position} layers before it, with layers={position}"
+            )
+        if kind == "input" and position:
+            raise layer.refusal("is an input layer, but not the first layer")
+
+
+def _sites(layer: Section, neurons: int) -> int:
+    sites = layer.integer("sites", low=1)
+    if neurons % sites:
+        raise layer.refusal(f"has {neurons} neurons, which do not divide into its {sites} sites")
+    return sites
+
+
+def _input(layers: list[Section], ours: bool) -> Input:
+    if not layers:
+        raise InputError("It has no layer of neurons.")
+    first = layers[0]
+    if first.text("type") == "conv":
+        raise first.refusal(
+            'is a convolution of an input of unknown size. Put an "input" layer with a shape first'
+        )
+    if first.text("type") != "input":
+        inputs = max(first.integers("weight").size // math.prod(first.sizes("shape")), 1)
+        return Input("input", 1, inputs, shape=(inputs,))
+    shape = first.sizes("shape")
+    neurons = math.prod(shape)
+    if ours:
+        sites = _sites(first, neurons)
+        return Input(first.text("name"), sites, neurons // sites)
+    convolved = len(layers) > 1 and layers[1].text("type") == "conv"
+    sites = math.prod(shape[1:]) if convolved else 1
+    return Input("input", sites, neurons // sites, shape=shape)
+
+
+def _population(layer: Section, name: str, shape: Shape, sites: int) -> Population:
+    neuron, channels = _neuron(layer), math.prod(shape) // sites
+    if "bias" not in layer:
+        return Population(name, sites, channels, neuron)
+    if isinstance(neuron, SigmaDelta) and neuron.stage == "sigma":
+        raise layer.refusal("has a bias, which Lava's Sigma neuron cannot take")
+    return Population(name, sites, channels, neuron, _bias(layer, shape, sites, channels))
+
+
+def _bias(layer: Section, shape: Shape, sites: int, channels: int) -> Integers:
+    bias = layer.integers("bias", -(2**15), 2**15 - 1)
+    if len(shape) == 3 and bias.shape == shape[::-1]:  # Lava's (W, H, C)
+        bias = bias.swapaxes(0, 1)
+    elif bias.ndim > 1 or bias.size not in (1, shape[0]):
+        raise layer.refusal(f"has a bias of shape {bias.shape}, where ({shape[0]},) is expected")
+    rows = np.resize(bias, (sites, channels))
+    return rows[0] if (rows == rows[0]).all() else rows
+
+
+def _neuron(layer: Section) -> Cuba | SigmaDelta:
+    if "neuron" not in layer and layer.text("type") != "conv":
+        return _WITHOUT_NEURON
+    neuron = layer.section("neuron")
+    kind = neuron.text("type")
+    if kind not in ("CUBA", "LOIHI", "SDNN"):
+        raise neuron.refusal(
+            f'is of type "{kind}", which cannot be run. The types that can are CUBA, LOIHI, SDNN'
+        )
+    threshold = neuron.integer("vThMant", 0, 2**19 - 1 if kind == "SDNN" else 2**25 - 1)
+    if kind != "SDNN":
+        if "gradedSpike" in neuron and neuron.integer("gradedSpike"):
+            raise neuron.refusal("has gradedSpike set, which Lava's LIF lacks. Train with graded_spike=False")
+        return Cuba(
+            neuron.integer("iDecay", 0, DECAY_UNIT), neuron.integer("vDecay", 0, DECAY_UNIT), threshold
+        )
+    if layer.text("type") == "input":
+        return SigmaDelta(threshold, "delta")
+    if "sigma_output" in neuron:
+        return SigmaDelta(threshold, "sigma")
+    if "activation" in neuron and neuron.text("activation") != "relu":
+        raise neuron.refusal(f'has the activation "{neuron.text("activation")}", but netx runs only relu')
+    return SigmaDelta(threshold)

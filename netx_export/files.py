@@ -1,0 +1,110 @@
+"""Writing a Network as a netx file, and reading one, ours or anybody's. docs/file-format.md has the layout."""
+
+import json
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netx_export import hdf5
+from netx_export.chain_reader import read_chain
+from netx_export.chain_writer import chain_layers
+from netx_export.errors import InputError
+from netx_export.graph_form import graph_groups, read_graph
+from netx_export.network import Network
+from netx_export.nodes import Integers
+
+FORMAT_VERSION = 1
+
+
+def write(network: Network, path: str | Path) -> Literal["netx", "graph"]:
+    """Write stock netx if stock netx can run the network exactly, else the graph form, and say which."""
+    header = {
+        "version": FORMAT_VERSION,
+        "input_bits": network.input.bits,
+        "steps": network.steps,
+        "metadata": json.dumps(dict(network.metadata)),
+    }
+    layers = chain_layers(network)
+    hdf5.save({"lava_sgn": header} | ({"layer": layers} if layers else graph_groups(network)), Path(path))
+    return "netx" if layers else "graph"
+
+
+def read(path: str | Path, input_bits: int | None = None, layers: int | None = None) -> Network:
+    """Read a netx file, running no code from it.
+
+    A file made elsewhere does not say whether its input is graded: give `input_bits` if it is. `layers` keeps
+    only the first so many groups of a chain, input and flatten included, as netx's `num_layers` does.
+    """
+    if not Path(path).is_file():
+        raise InputError(f"There is no file {path}. Give the path of a .net file.")
+    if layers is not None and layers < 1:
+        raise InputError(f"Cannot keep {layers} layers. Keep at least 1.")
+    try:
+        root = hdf5.load(Path(path))
+        if "lava_sgn" in root:
+            return _read_ours(root, input_bits, layers)
+        return read_chain(root.numbered("layer")[:layers], input_bits or 0, ours=False)
+    except InputError as error:
+        raise InputError(f"Cannot read {path} as a network. {error}") from error
+
+
+def _read_ours(root: hdf5.Section, input_bits: int | None, layers: int | None) -> Network:
+    header = root.section("lava_sgn")
+    version = header.integer("version", low=1)
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"It has format version {version}, and this lava-sgn reads up to {FORMAT_VERSION}. Upgrade lava-sgn."
+        )
+    bits = header.integer("input_bits", 0, 32)
+    if input_bits not in (None, bits):
+        raise InputError(f"It says that its input has {bits} bits, not {input_bits}. Leave --input-bits out.")
+    steps = header.integer("steps", 1, 2**20) if "steps" in header else None
+    if "layer" in root:
+        network = read_chain(root.numbered("layer")[:layers], bits, ours=True)
+    elif layers is None:
+        network = read_graph(root, bits, steps)
+    else:
+        raise InputError("It is a graph, and only a chain can be cut short. Leave the number of layers out.")
+    return replace(network, steps=steps, metadata=_metadata(header))
+
+
+def _metadata(header: hdf5.Section) -> dict[str, Any]:
+    text = header.text("metadata")
+    try:
+        metadata = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise header.refusal(f"has metadata that is not JSON ({error})") from error
+    if not isinstance(metadata, dict):
+        raise header.refusal("has metadata that is not a JSON object")
+    return metadata
+
+
+def slayer_inputs(network: Network, array: NDArray[Any]) -> Integers:
+    """Whole numbers in SLAYER's order, (clips, ..., steps), as a back end's (clips, steps, sites, channels).
+
+    The axes between are those of the file's input layer, (C, H, W) or (C,), or all of them flattened.
+    """
+    source = network.input
+    shape = source.shape or (source.sites * source.channels,)
+    if array.shape[1:-1] not in (shape, (math.prod(shape),)) or not array.size:
+        raise InputError(
+            f"The inputs have shape {array.shape}, but the network takes (clips, {', '.join(map(str, shape))}, "
+            "steps), which is SLAYER's order. For a single clip, add a first axis."
+        )
+    with np.errstate(invalid="ignore"):
+        values = array.astype(np.int32) if array.dtype.kind in "biuf" else None
+    if values is None or not np.array_equal(values, array):
+        raise InputError(
+            f"The inputs ({array.dtype}) are not all 32-bit whole numbers, which is what Lava takes. "
+            "Scale and round them as in training."
+        )
+    clips, steps = len(values), values.shape[-1]
+    if source.shape is None:
+        values = values.reshape(clips, source.sites, source.channels, steps).transpose(0, 3, 1, 2)
+    else:
+        values = values.reshape(clips, source.channels, source.sites, steps).transpose(0, 3, 2, 1)
+    return np.ascontiguousarray(values)
