@@ -1,0 +1,59 @@
+"""Running a Network on inputs, in either back end."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Literal
+
+import numpy as np
+
+from netx_export.errors import InputError
+from netx_export.network import Network
+from netx_export.nodes import Integers
+from sim.result import Result
+
+Backend = Literal["engine", "lava"]
+_MODULES = {"engine": "sim.engine", "lava": "sim.lava_backend"}
+
+
+def check_inputs(network: Network, inputs: Integers) -> None:
+    """Refuse anything but integers (runs, steps, sites, channels) that fit the network's input."""
+    source = network.input
+    if inputs.dtype.kind not in "iub":
+        raise InputError(f"The inputs are {inputs.dtype}, but a network takes integers. Round them first.")
+    if inputs.shape[2:] != (source.sites, source.channels) or inputs.size == 0:
+        raise InputError(
+            f"The inputs have shape {inputs.shape}, but the network takes "
+            f"(runs, steps, {source.sites}, {source.channels}), with at least one run and one step."
+        )
+    if network.steps not in (None, inputs.shape[1]):
+        raise InputError(
+            f"The inputs have {inputs.shape[1]} steps, but the network takes {network.steps}. Resample them."
+        )
+    low, high = (-(2 ** (source.bits - 1)), 2 ** (source.bits - 1) - 1) if source.bits else (0, 1)
+    least, most = int(inputs.min()), int(inputs.max())
+    if least < low or most > high:
+        kind = f"{source.bits}-bit values" if source.bits else "spikes"
+        needed = max(most, -least - 1).bit_length() + 1
+        raise InputError(
+            f"The inputs range from {least} to {most}, but the network takes {kind}, from {low} to {high}. "
+            f"Scale them or, for a netx file made elsewhere, pass --input-bits {needed}."
+        )
+
+
+def simulate(
+    network: Network,
+    inputs: Integers,
+    backend: Backend = "engine",
+    record: bool = False,
+    advance: Callable[[int], None] | None = None,
+) -> Result:
+    """Run each of `inputs`, (runs, steps, sites, channels), from rest.
+
+    With `record`, keep what every population emitted. `advance(n)` is called as n more runs finish.
+    """
+    if backend not in _MODULES:
+        raise InputError(f'There is no back end "{backend}". Choose {" or ".join(_MODULES)}.')
+    inputs = np.asarray(inputs)
+    check_inputs(network, inputs)
+    result: Result = import_module(_MODULES[backend]).run(network, inputs, record, advance)
+    return result
