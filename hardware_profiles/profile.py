@@ -39,6 +39,11 @@ class Prices(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return bool(self.message or self.hop_east_west or self.hop_north_south)
 
 
+class Times(Prices, frozen=True):
+    barrier: tuple[Amount, Amount] = (0.0, 0.0)
+    """The time to synchronise one tile, and all of a chip's, at the end of a step."""
+
+
 class Chip(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A mesh of tiles, each of several cores. `neurons` and the limits after it are those of one core."""
 
@@ -50,8 +55,6 @@ class Chip(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     output_axons: Limit | None = None
     neuron_bytes: Annotated[int, msgspec.Meta(ge=0, le=2**20)] = 0
     """What a neuron takes of `memory_bytes`, where neurons and synapses share it."""
-    barrier_ns: tuple[Amount, Amount] = (0.0, 0.0)
-    """The time to synchronise one tile, and all of them."""
 
     @property
     def cores(self) -> int:
@@ -66,7 +69,7 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     title: str = ""
     native: tuple[Operation, ...] = get_args(Operation)
     energy_pj: Prices | None = None
-    time_ns: Prices | None = None
+    time_ns: Times | None = None
     chip: Chip | None = None
 
     def __post_init__(self) -> None:

@@ -1,0 +1,103 @@
+"""Splitting layers over cores. A core takes a run of one layer's neurons, as long as its limits allow."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hardware_profiles.counts import kind_of
+from hardware_profiles.profile import Chip, Profile
+from hardware_profiles.rules import operation_of
+from hardware_profiles.wiring import Ints, Wiring, numbering
+from netx_export.network import Network
+
+WEIGHT_BITS = 8
+WORD_BITS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Core:
+    layer: str
+    neurons: range
+    """By `numbering`, as `sources` are."""
+    sources: Ints
+    synapses: Ints
+    """How many each of `sources` has on this core."""
+    memory_bytes: int
+    output_axons: int
+    limit: str | None = None
+    """The limit that kept the layer's next neuron off this core."""
+
+    @property
+    def load(self) -> dict[str, int]:
+        return {
+            "neurons": len(self.neurons),
+            "memory_bytes": self.memory_bytes,
+            "input_axons": len(self.sources),
+            "output_axons": self.output_axons,
+        }
+
+    def shares(self, chip: Chip) -> dict[str, float]:
+        """The fraction in use of each limit that the chip has."""
+        return {name: used / most for name, used in self.load.items() if (most := getattr(chip, name))}
+
+    def exceeds(self, chip: Chip) -> set[str]:
+        return {name for name, share in self.shares(chip).items() if share > 1}
+
+
+def synapse_bytes(synapses: Ints, neurons: int, delay_bits: int) -> int:
+    """Each input axon has a list in whole words: a weight for every neuron, or weights with their indices."""
+    bits = WEIGHT_BITS + delay_bits
+    dense, sparse = np.maximum(synapses, neurons) * bits, synapses * (bits + (neurons - 1).bit_length())
+    return int((-(-np.minimum(dense, sparse) // WORD_BITS)).sum()) * WORD_BITS // 8
+
+
+def partition(network: Network, profile: Profile, chip: Chip) -> list[Core]:
+    """The cores of the layers that the chip can run, in the network's order."""
+    numbers = numbering(network)
+    wirings = {
+        node.name: Wiring(
+            network,
+            [p for p in network.into(node.name) if operation_of(network, p) in profile.native],
+        )
+        for node in network.populations
+        if kind_of(node) in profile.native
+    }
+    # A neuron needs an output axon for each core that it reaches, so later layers are split first.
+    # Feedback is known only afterwards: reserve what it took, and split again until that is enough.
+    reserved = np.zeros(numbers[network.output.name].stop, np.int64)
+    while True:
+        axons, cores = np.zeros_like(reserved), list[Core]()
+        for name in reversed(wirings):
+            layer = list(_split(name, numbers[name], wirings[name], reserved, chip))
+            for core in layer:
+                axons[core.sources] += 1
+            np.maximum(reserved, axons, out=reserved)
+            cores = layer + cores
+        needed = [int(axons[core.neurons.start : core.neurons.stop].sum()) for core in cores]
+        if all(need <= core.output_axons for core, need in zip(cores, needed, strict=True)):
+            return [replace(core, output_axons=need) for core, need in zip(cores, needed, strict=True)]
+
+
+def _split(name: str, numbers: range, wiring: Wiring, axons: Ints, chip: Chip) -> Iterator[Core]:
+    def holding(start: int, size: int) -> Core:
+        sources, synapses = wiring.reaching(start, start + size)
+        memory = synapse_bytes(synapses, size, wiring.delay_bits) + size * chip.neuron_bytes
+        neurons = numbers[start : start + size]
+        return Core(name, neurons, sources, synapses, memory, int(axons[neurons.start : neurons.stop].sum()))
+
+    def fullest(start: int) -> Core:
+        # No split cures a limit that one neuron breaks alone. It is reported, and the others decide.
+        hopeless, left = holding(start, 1).exceeds(chip), len(numbers) - start
+
+        def broken(size: int) -> set[str]:
+            return holding(start, size).exceeds(chip) - hopeless
+
+        size = bisect_left(range(1, min(left, chip.neurons) + 1), True, key=lambda n: bool(broken(n)))
+        return replace(holding(start, size), limit=min(broken(size + 1)) if size < left else None)
+
+    start = 0
+    while start < len(numbers):
+        yield (core := fullest(start))
+        start += len(core.neurons)

@@ -1,0 +1,83 @@
+"""Counting a torch module that does not spike, by watching every operation that it runs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from hardware_profiles.counts import Counts, Layer, Work
+from lava_sgn.report.torch_rules import RULES
+from netx_export.errors import InputError
+
+
+def count_module(module: nn.Module, example_inputs: Tensor | Sequence[Tensor]) -> Counts:
+    """The MACs of one clip in `eval()` mode, by the innermost module that ran them.
+
+    The first axis of the inputs is the clips. Work that does not depend on them, such as masking a learned
+    adjacency, is done once for all clips and is not counted.
+    """
+    inputs = (example_inputs,) if isinstance(example_inputs, Tensor) else tuple(example_inputs)
+    parts = {name or type(module).__name__: part for name, part in module.named_modules()}
+    counter = _Counter(inputs, next(iter(parts)))
+    with ExitStack() as restore, torch.inference_mode(False), torch.no_grad():
+        for name, part in parts.items():
+            restore.callback(setattr, part, "training", part.training)
+            restore.enter_context(part.register_forward_pre_hook(partial(counter.enter, name)))
+            restore.enter_context(part.register_forward_hook(counter.leave))
+        # The fused transformer layer would hide its parts.
+        restore.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
+        torch.backends.mha.set_fastpath_enabled(False)
+        module.eval()
+        with counter:
+            module(*inputs)
+    layers = []
+    for name, part in parts.items():
+        macs, weights = counter.macs[name] / len(inputs[0]), _weights(part)
+        if macs or weights:
+            layers.append(Layer(name, "tensor", (Work("tensor", macs=macs, dense_ops=macs),), weights))
+    return Counts(tuple(layers), max((8 * w.element_size() for w in module.parameters()), default=32))
+
+
+def _weights(module: nn.Module) -> int:
+    tensors = (*module.parameters(recurse=False), *module.buffers(recurse=False))
+    return sum(tensor.numel() for tensor in tensors if tensor.is_floating_point() or tensor.is_complex())
+
+
+class _Counter(TorchDispatchMode):
+    def __init__(self, inputs: Sequence[Tensor], root: str) -> None:
+        super().__init__()
+        self.macs: Counter[str] = Counter()
+        self._running = [root]
+        # By storage, which views share. Holding the tensors keeps their addresses from being used again.
+        self._from_inputs = _by_storage(inputs)
+
+    def enter(self, name: str, *_: Any) -> None:
+        self._running.append(name)
+
+    def leave(self, *_: Any) -> None:
+        self._running.pop()
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if func.is_view or self._from_inputs.keys().isdisjoint(_by_storage((args, kwargs))):
+            return result
+        name, layer = func.overloadpacket.__name__.strip("_"), self._running[-1]
+        if name not in RULES:
+            raise InputError(
+                f'Layer "{layer}" runs {func}, which has no counting rule, and nothing is left uncounted. '
+                "Add its MACs to RULES in lava_sgn.report.torch_rules."
+            )
+        self._from_inputs |= _by_storage(result)
+        self.macs[layer] += RULES[name](args, tree_leaves(result)[0])
+        return result
+
+
+def _by_storage(values: Any) -> dict[int, Tensor]:
+    tensors = (value for value in tree_leaves(values) if isinstance(value, Tensor) and value.numel())
+    return {tensor.untyped_storage().data_ptr(): tensor for tensor in tensors}
