@@ -23,7 +23,7 @@ def expand(network: Network, projection: Projection, parts: Integers) -> Integer
 def fold(matrices: Integers, target_sites: int, source_sites: int) -> tuple[Integers, Integers]:
     """The taps and distinct parts of a stack of full matrices: weights, then delays if there are any.
 
-    Blocks without a weight get no tap, and equal blocks share a part. Parts are (stack, parts, rows, columns).
+    Blocks of zeros get no tap, and equal blocks share a part. Parts are (stack, parts, rows, columns).
     """
     stack, rows, _ = matrices.shape
     blocks = matrices.reshape(stack, target_sites, rows // target_sites, source_sites, -1)

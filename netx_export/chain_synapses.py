@@ -15,7 +15,7 @@ Shape = tuple[int, ...]
 def dense_projections(
     layer: Section, source: Input | Population, target: Population, slayer_order: bool
 ) -> list[Projection]:
-    """With `slayer_order`, the columns run over channels first and sites second, as after SLAYER's flatten."""
+    """With `slayer_order`, a column is channel * sites + site, as after SLAYER's flatten."""
     neurons = target.sites * target.channels
     matrices = [_matrix(layer, "weight", neurons, source.sites * source.channels)]
     if layer.text("type") == "dense_rec":
@@ -57,7 +57,7 @@ def _matrix(layer: Section, key: str, rows: int, columns: int) -> Integers:
 
 
 def _delays(layer: Section, shape: Shape) -> Integers:
-    """One for each synapse. As in netx, a vector is taken as the neurons' if it can be, else as the inputs'."""
+    """One for each synapse. As in netx, a vector is the neurons' if it can be, else the inputs'."""
     delays = layer.integers("delay", low=0).clip(max=DELAY_MAX).astype(np.int16)
     if delays.shape == shape[:1]:
         delays = delays[:, None]

@@ -1,4 +1,4 @@
-"""Writing a Network as a netx file, and reading one, ours or anybody's. docs/file-format.md has the layout."""
+"""Writing a Network as a netx file, and reading anybody's. docs/file-format.md has the layout."""
 
 import json
 import math
@@ -57,7 +57,7 @@ def _read_ours(root: hdf5.Section, input_bits: int | None, layers: int | None) -
     version = header.integer("version", low=1)
     if version > FORMAT_VERSION:
         raise InputError(
-            f"It has format version {version}, and this lava-sgn reads up to {FORMAT_VERSION}. Upgrade lava-sgn."
+            f"It has format version {version}, and this lava-sgn reads up to {FORMAT_VERSION}. Upgrade."
         )
     bits = header.integer("input_bits", 0, 32)
     if input_bits not in (None, bits):
@@ -92,8 +92,8 @@ def slayer_inputs(network: Network, array: NDArray[Any]) -> Integers:
     shape = source.shape or (source.sites * source.channels,)
     if array.shape[1:-1] not in (shape, (math.prod(shape),)) or not array.size:
         raise InputError(
-            f"The inputs have shape {array.shape}, but the network takes (clips, {', '.join(map(str, shape))}, "
-            "steps), which is SLAYER's order. For a single clip, add a first axis."
+            f"The inputs have shape {array.shape}, but the network takes SLAYER's order, "
+            f"(clips, {', '.join(map(str, shape))}, steps). For a single clip, add a first axis."
         )
     with np.errstate(invalid="ignore"):
         values = array.astype(np.int32) if array.dtype.kind in "biuf" else None

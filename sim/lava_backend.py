@@ -1,0 +1,24 @@
+"""Running a Network as Lava Processes, in Lava's fixed-point simulation of Loihi."""
+
+from collections.abc import Callable
+from functools import partial
+
+from netx_export.network import Network
+from netx_export.nodes import Integers
+from sim.lava_run.schedule import Schedule, plan
+from sim.lava_run.supervisor import Advance, supervised
+from sim.result import Result
+
+
+def run(
+    network: Network, inputs: Integers, record: bool = False, advance: Callable[[int], None] | None = None
+) -> Result:
+    """Run each of `inputs`, (runs, steps, sites, channels), from rest, all in one launch of Lava."""
+    schedule = plan(network, steps=inputs.shape[1])
+    return supervised(partial(_job, network, schedule, inputs, record), advance)
+
+
+def _job(network: Network, schedule: Schedule, inputs: Integers, record: bool, advance: Advance) -> Result:
+    from sim.lava_run.session import run_clips
+
+    return run_clips(network, schedule, inputs, record, advance)

@@ -1,0 +1,1 @@
+"""The Lava back end. Only the supervised subprocess loads `session`, `wiring` and `processes`."""
