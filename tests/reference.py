@@ -83,11 +83,12 @@ def clip_map(node, source):
 
 def run(network, inputs):
     """Simulate (runs, steps, sites, channels) inputs, recording every population."""
-    runs, steps = inputs.shape[:2]
+    runs, lead = len(inputs), max(network.lead_steps.values())
+    steps = lead + inputs.shape[1]
     emitted = {
         node.name: np.zeros((runs, steps, node.sites, node.channels), np.int64) for node in network.nodes
     }
-    emitted[network.input.name] = inputs.astype(np.int64)
+    emitted[network.input.name] = np.pad(inputs.astype(np.int64), ((0, 0), (lead, 0), (0, 0), (0, 0)))
     states = {node.name: {} for node in network.populations}
     coincidences = {node.name: 0 for node in network.nodes if isinstance(node, Attention)}
 
@@ -110,7 +111,8 @@ def run(network, inputs):
     def finish(nodes):
         for step in range(steps):
             for node in nodes:
-                advance(node, step)
+                if step >= lead - network.lead_steps[node.name]:
+                    advance(node, step)
 
     waiting = []
     for node in network.nodes:
@@ -122,11 +124,12 @@ def run(network, inputs):
             waiting.append(node)
     finish(waiting)
 
+    emitted = {name: values[:, lead:] for name, values in emitted.items()}
     outputs = {node.name: emitted[node.name] for node in network.populations}
     counted = [network.input.name, *outputs]
     events = {name: np.count_nonzero(emitted[name], axis=(0, 1)).astype(np.int64) for name in counted}
     voltages = states[network.output.name]["v"].reshape(runs, -1).astype(np.int32)
-    return Result(Activity(runs, steps, events, coincidences), voltages, outputs, seconds=0.0)
+    return Result(Activity(runs, steps - lead, events, coincidences), voltages, outputs, seconds=0.0)
 
 
 def assert_same(result, expected):

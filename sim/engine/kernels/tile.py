@@ -1,0 +1,127 @@
+"""The inner loop of every dense product: ROWS rows by BLOCK columns of 32-bit sums, kept in registers.
+
+Operands come in words of four bytes, which hold four int8 or two int16 neighbours along the summed axis.
+This is the only module that knows one instruction set from another.
+"""
+
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core.codegen import get_host_cpu_features
+
+from sim.engine.kernels.vectors import (
+    Lanes,
+    Vector,
+    call,
+    intrinsic,
+    iota,
+    kernel,
+    load,
+    pick,
+    read,
+    spread,
+    store,
+    where,
+)
+
+_ASKED = numba.config.CPU_FEATURES
+_FEATURES = (get_host_cpu_features() if _ASKED is None else _ASKED).split(",")
+_VNNI, _AVX2 = "+avx512vnni" in _FEATURES, "+avx2" in _FEATURES
+
+ROWS = 8
+BLOCK = 32 if _VNNI else 8
+BYTE_PRODUCTS_PER_CYCLE = 128 if _VNNI else 24 if _AVX2 else 4
+REGISTER_BYTES = 64 if _VNNI else 32 if _AVX2 else 16
+SUMS = Lanes(32, BLOCK)
+_TILE = types.UniTuple(SUMS, ROWS)
+
+
+def _dot(builder: Any, sums: Any, x: Any, w: Any, bits: int) -> Any:
+    """`sums` plus the dot product of each word of `x` and of `w`. Bytes of `x` must lie in 0 to 127."""
+    if _VNNI:
+        name = f"llvm.x86.avx512.{'vpdpbusd' if bits == 8 else 'vpdpwssd'}.512"
+        halves = [
+            call(builder, name, Lanes(32, 16).llvm, *(pick(builder, v, v, [*lanes]) for v in (sums, x, w)))
+            for lanes in (range(16), range(16, 32))
+        ]
+        return pick(builder, halves[0], halves[1], [*range(32)])
+    if _AVX2:
+        pairs = Lanes(16, 16).llvm
+        x, w = (builder.bitcast(v, Lanes(bits, 256 // bits).llvm) for v in (x, w))
+        if bits == 8:
+            x, w = call(builder, "llvm.x86.avx2.pmadd.ub.sw", pairs, x, w), pairs([1] * 16)
+        return builder.add(sums, call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, x, w))
+    for shift in range(0, 32, bits):
+        up, down = (SUMS.llvm([by] * BLOCK) for by in (shift, 32 - bits))
+        sums = builder.add(sums, builder.mul(*(builder.ashr(builder.shl(v, up), down) for v in (x, w))))
+    return sums
+
+
+@intrinsic
+def empty_tile(_: Any) -> Any:
+    return _TILE(), lambda context, *_: context.get_constant_null(_TILE)
+
+
+@intrinsic
+def _add_word(_: Any, tile: Any, x: Any, stride: Any, w: Any, bits: Any) -> Any:
+    if not isinstance(bits, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        rows, weights = [], read(builder, SUMS.llvm, args[3])
+        for row in range(ROWS):
+            word = read(
+                builder, ir.IntType(32), builder.add(args[1], builder.mul(args[2], args[2].type(row)))
+            )
+            sums = builder.extract_value(args[0], row)
+            rows.append(_dot(builder, sums, spread(builder, SUMS.llvm, word), weights, bits.literal_value))
+        return context.make_tuple(builder, _TILE, rows)
+
+    return _TILE(_TILE, types.int64, types.int64, types.int64, bits), emit
+
+
+@intrinsic
+def raised(_: Any, tile: Any) -> Any:
+    """The tile times 2^16: what the high halves of 32-bit operands are worth."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        rows = [builder.shl(builder.extract_value(args[0], r), SUMS.llvm([16] * BLOCK)) for r in range(ROWS)]
+        return context.make_tuple(builder, _TILE, rows)
+
+    return _TILE(_TILE), emit
+
+
+@kernel
+def add_bytes(tile: Any, x: int, stride: int, w: int, words: int) -> Any:
+    """Add the product of ROWS rows of `words` words, `stride` bytes apart, and of (words, BLOCK) at `w`."""
+    for word in range(words):
+        tile = _add_word(tile, x + 4 * word, stride, w + 4 * BLOCK * word, 8)
+    return tile
+
+
+@kernel
+def add_shorts(tile: Any, x: int, stride: int, w: int, words: int) -> Any:
+    """As `add_bytes`, for int16."""
+    for word in range(words):
+        tile = _add_word(tile, x + 4 * word, stride, w + 4 * BLOCK * word, 16)
+    return tile
+
+
+@kernel
+def deliver(op: Any, address: int, sums: Vector, columns: int) -> None:
+    """Scale the first `columns` lanes by the op's exponent, and write or add them to the drive."""
+    sums = (sums << op.left) >> op.right
+    if op.adds:
+        sums += load(SUMS, address)
+    if columns < BLOCK:
+        sums = where(iota(SUMS) < columns, sums, load(SUMS, address))
+    store(address, sums)
+
+
+@kernel
+def deliver_tile(op: Any, address: int, stride: int, tile: Any, rows: int, columns: int) -> None:
+    for row in range(ROWS):
+        if row < rows:
+            deliver(op, address + row * stride, tile[row], columns)

@@ -1,0 +1,118 @@
+"""Weights and taps, laid out as the kernels read them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netx_export.errors import InputError
+from netx_export.nodes import Integers
+from sim.engine.kernels.ops import WIDE
+from sim.engine.kernels.tile import BLOCK, BYTE_PRODUCTS_PER_CYCLE, REGISTER_BYTES, ROWS
+from sim.engine.program import WINDOW, Field, constant, round_up
+
+_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
+_BIT_POSITIONS = constant(np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint8))
+
+
+def _padded(values: Integers, shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    padded = np.zeros(shape, dtype)
+    padded[tuple(map(slice, values.shape))] = values
+    return padded
+
+
+def check_16_bits(values: Integers, layer: str) -> None:
+    low, high = int(values.min(initial=0)), int(values.max(initial=0))
+    if low < -(2**15) or high >= 2**15:
+        raise InputError(
+            f'Layer "{layer}" has weights or gains from {low} to {high}, and the engine takes 16 bits. '
+            "Move their scale into the exponent."
+        )
+
+
+def scaling(exponent: int, shift: int = 0) -> dict[str, Field]:
+    """The shifts for sums whose weights were divided by 2^shift."""
+    return {"left": shift + max(exponent, 0), "right": max(-exponent, 0)}
+
+
+def byte_shift(weight: Integers, exponent: int) -> int | None:
+    """The right shift that turns the weights into int8 and loses nothing, if there is one."""
+    shift = max(max(int(weight.max()), -1 - int(weight.min())).bit_length() - 7, 0)
+    exact = not np.bitwise_or.reduce(weight, axis=None) & ((1 << shift) - 1)
+    return shift if exact and shift + exponent < 32 else None
+
+
+def split_delays(
+    taps: Integers, weight: Integers, delay_steps: Integers
+) -> tuple[Integers, Integers, Integers]:
+    """Taps, weights and each tap's delay, with a part for each delay that a part's synapses have."""
+    pieces = [(0, 0, weight[0] * 0, taps[:0])]
+    for part, delays in enumerate(delay_steps):
+        own = taps[taps[:, 0] == part]
+        for delay in np.unique(delays[weight[part] != 0]):
+            pieces.append((len(pieces), int(delay), weight[part] * (delays == delay), own))
+    return (
+        np.concatenate([own * (0, 1, 1) + (part, 0, 0) for part, _, _, own in pieces]),
+        np.stack([piece[2] for piece in pieces]),
+        np.concatenate([np.full(len(own), delay) for _, delay, _, own in pieces]),
+    )
+
+
+def tap_lists(taps: Integers, offsets: Integers, sites: int) -> dict[str, Field]:
+    """For each target site, a run of (offset of the source values in bytes, part)."""
+    order = np.argsort(taps[:, 1], kind="stable")
+    starts = np.searchsorted(taps[order, 1], np.arange(sites + 1))
+    listed = np.stack([offsets, taps[:, 0]], axis=1)[order]
+    return {"starts": constant(starts.astype(np.int32)), "taps": constant(listed.astype(np.int32))}
+
+
+def dense_weights(weight: Integers, size: int) -> dict[str, Field]:
+    """(column blocks, parts, words, BLOCK, a word's source channels), of `size` bytes each."""
+    parts, columns, depth = weight.shape
+    words = round_up(depth * size, 4) // 4
+    padded = _padded(weight, (parts, round_up(columns, BLOCK), words * 4 // size), f"i{size}")
+    blocks = padded.view(np.int32).reshape(parts, -1, BLOCK, words).transpose(1, 0, 3, 2)
+    return {"weight": constant(blocks), "block_stride": blocks[0].nbytes, "words": words}
+
+
+def gain_matrix(gains: Integers) -> dict[str, Field]:
+    """(target sites, products) as int16."""
+    words = round_up(gains.shape[1], 2) // 2
+    return {
+        "weight": constant(_padded(gains, (round_up(len(gains), ROWS), 2 * words), np.int16)),
+        "words": words,
+    }
+
+
+def _event_width(columns: int) -> int:
+    """As many columns as have their sums in half the registers."""
+    return min(4 * max(REGISTER_BYTES, 32), max(WIDE, 1 << (columns - 1).bit_length()))
+
+
+def event_weights(weight: Integers) -> dict[str, Field]:
+    """(column blocks, parts * source channels, width / 2, 2) bytes, paired as `events._row_adder` says."""
+    parts, columns, depth = weight.shape
+    width = _event_width(columns)
+    padded = _padded(weight, (parts, round_up(columns, width), depth), np.int8)
+    halves = padded.view(np.uint8).reshape(parts, -1, 2, width // 2, depth)
+    halves[:, :, 0] ^= 0x80
+    return {
+        "event_weight": constant(halves.transpose(1, 0, 4, 3, 2)),
+        "event_stride": parts * depth,
+        "event_width": width,
+        "source_channels": depth,
+        "bit_positions": _BIT_POSITIONS,
+    }
+
+
+def event_spare_bytes(columns: int, fan_in: int) -> int:
+    return 6 * _event_width(columns) + 4 * (WINDOW + 1) + 4 * WINDOW * fan_in + WIDE
+
+
+def break_even_rate(columns: int, depth: int, taps_a_site: float) -> float:
+    """The firing rate below which events take fewer cycles than a dense product, by a rough model of both."""
+    width = _event_width(columns)
+    blocks, inputs = round_up(columns, width) // width, max(depth * taps_a_site, 1)
+    dense = inputs * round_up(columns, BLOCK) / BYTE_PRODUCTS_PER_CYCLE
+    listing = taps_a_site * (6 + round_up(depth, 32) / 7) + 30 * blocks
+    return (dense - listing) / (inputs * blocks * max(2, width / REGISTER_BYTES))
