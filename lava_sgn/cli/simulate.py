@@ -1,0 +1,80 @@
+"""simulate and verify."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Exit, Option
+
+import lava_sgn
+from lava_sgn.cli.shared import AsJson, DataPath, InputBits, Limit, ModelPath, emit, print_table
+
+Layers = Annotated[
+    int | None,
+    Option(min=1, metavar="N", help="For a netx file made elsewhere: run only its first N layers."),
+]
+
+
+def simulate(
+    model: ModelPath,
+    data: DataPath,
+    backend: Annotated[str, Option(metavar="engine|lava", help="Our own simulator, or Lava's.")] = "engine",
+    limit: Limit = None,
+    save_spikes: Annotated[Path | None, Option(metavar="FILE.npz", help="Keep every layer's spikes.")] = None,
+    input_bits: InputBits = None,
+    layers: Layers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a network on the test clips, and count each layer's spikes."""
+    result = lava_sgn.simulate(
+        model,
+        data,
+        backend=backend,
+        limit=limit,
+        save_spikes=save_spikes,
+        input_bits=input_bits,
+        layers=layers,
+    )
+    emit(result, as_json, _show_simulation)
+
+
+def verify(
+    model: ModelPath,
+    data: DataPath,
+    limit: Limit = None,
+    net: Annotated[
+        Path | None, Option(metavar="FILE.net", help="For a run: check this file, not a fresh export.")
+    ] = None,
+    input_bits: InputBits = None,
+    layers: Layers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check that torch (for a run), the engine and Lava emit the same spikes. Exits with 1 if not."""
+    result = lava_sgn.verify(model, data, limit=limit, net=net, input_bits=input_bits, layers=layers)
+    emit(result, as_json, _show_verdict)
+    if result["first_difference"]:
+        raise Exit(1)
+
+
+def _show_simulation(result: dict[str, Any]) -> None:
+    rows = [(row["name"], row["neurons"], row["spikes"], f"{row['rate']:.1%}") for row in result["layers"]]
+    print_table(("layer", "neurons", "spikes", "rate"), rows)
+    where = "Lava" if result["backend"] == "lava" else "the engine"
+    print(f"{result['clips']:,} clips in {where}, at {result['clips_per_s']:,.1f} clips/s without start-up.")
+    if result["spikes_file"]:
+        print(f"Wrote {result['spikes_file']}.")
+
+
+def _show_verdict(result: dict[str, Any]) -> None:
+    rows = [(row["name"], row["spikes"], row["differing"]) for row in result["layers"]]
+    print_table(("layer", "spikes", "differing"), rows)
+    print(
+        f"{', '.join(result['backends'])} on {result['clips']:,} clips: "
+        f"{result['spikes_differing']:,} of {result['spikes_compared']:,} spikes and "
+        f"{result['scores_differing']:,} of {result['scores_compared']:,} scores differ."
+    )
+    if first := result["first_difference"]:
+        values = ", ".join(f"{backend} {value}" for backend, value in first["values"].items())
+        print(
+            f'First difference: a {first["quantity"]} of layer "{first["layer"]}" at step {first["step"]} '
+            f"(clip {first['clip']}, site {first['site']}, channel {first['channel']}): {values}."
+        )

@@ -1,0 +1,95 @@
+"""`simulate`: run a network on clips, and count each layer's spikes."""
+
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lava_sgn.workload import Workload, added, open_workload
+from netx_export.atomic import replacing
+from netx_export.errors import InputError
+from netx_export.nodes import Integers
+from sim.simulate import Backend
+
+
+def simulate(
+    model: str | Path,
+    data: str | Path,
+    *,
+    backend: Backend = "engine",
+    limit: int | None = None,
+    save_spikes: str | Path | None = None,
+    input_bits: int | None = None,
+    layers: int | None = None,
+) -> dict[str, Any]:
+    """Run MODEL on DATA's test clips in the engine or in Lava.
+
+    `save_spikes` gets an array for each layer, (runs, steps, sites, channels). Each person of a clip is one
+    run, and where any clip has several, an array `clip_of_run` says whose each run is.
+    """
+    path = None if save_spikes is None else Path(save_spikes)
+    if path and (path.suffix != ".npz" or path.is_dir()):
+        raise InputError(
+            f"{path} is not the name of a .npz file. Give --save-spikes one, such as spikes.npz."
+        )
+    workload = open_workload(model, data, limit, input_bits, layers)
+    network, activity, seconds = workload.network, None, 0.0
+    with ExitStack() as stack:
+        append = stack.enter_context(_spike_file(path, workload)) if path else None
+        for result in workload.results(backend, record=bool(append)):
+            activity, seconds = added(activity, result.activity), seconds + result.seconds
+            if append:
+                append(result.outputs)
+    assert activity is not None
+    rows = []
+    for node in network.populations:
+        neurons, spikes = node.sites * node.channels, int(activity.events[node.name].sum())
+        rate, graded = (
+            spikes / (neurons * activity.steps * activity.runs),
+            not network.emits_spikes(node.name),
+        )
+        rows.append({"name": node.name, "neurons": neurons, "spikes": spikes, "rate": rate, "graded": graded})
+    return {
+        "backend": backend,
+        "clips": workload.clips,
+        "runs": activity.runs,
+        "steps": activity.steps,
+        "seconds": seconds,
+        "clips_per_s": workload.clips / seconds,
+        "layers": rows,
+        "spikes_file": path and str(path),
+    }
+
+
+@contextmanager
+def _spike_file(path: Path, workload: Workload) -> Iterator[Callable[[Mapping[str, Integers]], None]]:
+    """Yield a function that takes chunks of outputs. They wait on disk: a zip takes one array at a time."""
+    network = workload.network
+    dtypes = {node.name: "|i1" if network.emits_spikes(node.name) else "<i4" for node in network.populations}
+    with replacing(path) as partial, tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        waiting = {name: Path(folder, str(index)) for index, name in enumerate(dtypes)}
+
+        def append(outputs: Mapping[str, Integers]) -> None:
+            for name, values in outputs.items():
+                with waiting[name].open("ab") as file:
+                    file.write(np.ascontiguousarray(values, dtypes[name]).data)
+
+        yield append
+        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for node in network.populations:
+                shape = (workload.runs, workload.steps, node.sites, node.channels)
+                header = {"descr": dtypes[node.name], "fortran_order": False, "shape": shape}
+                with (
+                    archive.open(f"{node.name}.npy", "w", force_zip64=True) as member,
+                    waiting[node.name].open("rb") as values,
+                ):
+                    np.lib.format.write_array_header_1_0(member, header)
+                    shutil.copyfileobj(values, member)
+            if workload.runs != workload.clips:
+                with archive.open("clip_of_run.npy", "w", force_zip64=True) as member:
+                    np.save(member, workload.clip_of_run)
