@@ -1,11 +1,14 @@
 """What prediction needs besides the weights. It is stored in a run and in its `.net` file."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
 from lava_sgn.data.layout import Layout
 from lava_sgn.data.preprocess import Preprocess
+from netx_export.errors import InputError
+
+FORMAT_VERSION = 1
 
 
 class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -16,8 +19,11 @@ class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     dims: int
     preprocess: Preprocess
     classes: tuple[str, ...] = ()
+    format_version: int = FORMAT_VERSION
     data: str = ""
     """The name of the data set that it was trained on."""
+    data_digest: str = ""
+    """Of the training clips' ids, labels and lengths, so that a training is not resumed on other data."""
     protocol: str | None = None
     test_ids: tuple[str, ...] = ()
     """The clips held out, where the data had no split of its own."""
@@ -30,3 +36,16 @@ class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The factor from the readout's last voltage to logits, or to an embedding."""
     unknown_distance: float | None = None
     """Gait: beyond this distance a walk is of nobody in the gallery."""
+
+
+def read_card(stored: Any, origin: object) -> Card:
+    """A Card from its JSON data."""
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{origin} has format version {version}, and this lava-sgn reads up to {FORMAT_VERSION}. Upgrade it."
+        )
+    try:
+        return msgspec.convert(stored, Card)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{origin} has a damaged description: {error}. Train or export it again.") from error

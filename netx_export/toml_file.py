@@ -1,5 +1,6 @@
 """Reading a TOML file that a person wrote into a typed record."""
 
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,17 +16,34 @@ def read_toml(path: str | Path, type: type[T]) -> T:
     """The file as a `type`, which may be `dict`. Keys and a Literal's choices are read in lower case."""
     try:
         table = msgspec.toml.decode(Path(path).read_text(encoding="utf-8-sig"))
-        return msgspec.convert(_lowered(table, inspect.type_info(type)), type)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
     except UnicodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except msgspec.ValidationError as error:
-        known = getattr(type, "__struct_fields__", ())
-        keys = f" Its keys are: {', '.join(known)}." if known and "field" in str(error) else ""
-        raise InputError(f"{path}: {str(error).replace('$.', '')}. Correct that entry.{keys}") from error
     except msgspec.DecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from error
+    return convert(table, type, str(path))
+
+
+def convert(table: dict[str, Any], type: type[T], origin: str) -> T:
+    """A table as a `type`. `origin` names it in an error."""
+    try:
+        return msgspec.convert(_lowered(table, inspect.type_info(type)), type)
+    except msgspec.ValidationError as error:
+        section: Any = inspect.type_info(type)
+        for key in re.findall(r"\.(\w+)", str(error).partition(" - at ")[2]):
+            section = _fields(section).get(key)
+        known = (
+            ", ".join(_fields(section))
+            if "field" in str(error)
+            else ", ".join(getattr(section, "values", ()))
+        )
+        choices = f" The choices are: {known}." if known else ""
+        raise InputError(f"{origin}: {str(error).replace('$.', '')}. Correct that entry.{choices}") from error
+
+
+def _fields(section: inspect.Type | None) -> dict[str, inspect.Type]:
+    return {field.encode_name: field.type for field in getattr(section, "fields", ())}
 
 
 def _lowered(value: Any, expected: inspect.Type | None) -> Any:
@@ -37,7 +55,7 @@ def _lowered(value: Any, expected: inspect.Type | None) -> Any:
         return [_lowered(item, getattr(expected, "item_type", None)) for item in value]
     if not isinstance(value, dict):
         return value
-    fields = {field.encode_name: field.type for field in getattr(expected, "fields", ())}
+    fields = _fields(expected)
     lowered = {key.lower(): _lowered(item, fields.get(key.lower())) for key, item in value.items()}
     if len(lowered) < len(value):
         raise msgspec.ValidationError(f"one of the keys {', '.join(value)} is given twice, in different case")

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from lava_sgn.cli import profile, simulate, train
 from netx_export.errors import InputError, RunError
 
 app = typer.Typer(
@@ -15,9 +16,12 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def _group() -> None:
-    pass
+app.command()(train.train)
+app.command()(train.evaluate)
+app.command()(train.export)
+app.command()(simulate.simulate)
+app.command()(simulate.verify)
+app.command()(profile.profile)
 
 
 def main() -> None:

@@ -1,0 +1,93 @@
+"""train, evaluate and export."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import lava_sgn
+from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, emit
+
+Protocol = Annotated[
+    str | None,
+    Option(help="How to split: the data set's own, or validation to leave the test split untouched."),
+]
+Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting.")]
+Epochs = Annotated[int | None, Option(min=1, help="By default, set by the size of the data.")]
+Device = Annotated[str, Option(help="auto, cpu or cuda.")]
+ConfigFile = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset, or a TOML file of settings.")]
+
+
+def train(
+    data: DataPath,
+    out: Annotated[Path, Option(metavar="RUN", help="The folder to write.")],
+    model: Annotated[str | None, Option(help="edge (default) or signal-sgn.")] = None,
+    neurons: Annotated[str | None, Option(help="slayer (default), float or relu.")] = None,
+    kernels: Annotated[str | None, Option(help="fused (default), or stock for SLAYER's own code.")] = None,
+    stream: Annotated[
+        str | None, Option(help="joint, bone, joint-motion, bone-motion, or several with commas.")
+    ] = None,
+    layout: LayoutName = None,
+    protocol: Protocol = None,
+    epochs: Epochs = None,
+    seed: Annotated[int | None, Option(min=0, help="0 by default.")] = None,
+    init: Annotated[Path | None, Option(metavar="MODEL", help="Start from this run or .net file.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the training in RUN.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in RUN.")] = False,
+    config: ConfigFile = None,
+    assignments: Assignments = None,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Train a model on clips, and score its last epoch."""
+    from lava_sgn.config import parse_assignments
+
+    result = lava_sgn.train(
+        data,
+        out,
+        model=model,
+        neurons=neurons,
+        kernels=kernels,
+        stream=stream,
+        layout=layout,
+        protocol=protocol,
+        epochs=epochs,
+        seed=seed,
+        init=init,
+        resume=resume,
+        overwrite=overwrite,
+        config=config,
+        settings=parse_assignments(assignments or ()),
+        device=device,
+    )
+    if result:  # of several processes, only the first has one
+        emit(result, as_json, show_score)
+
+
+def evaluate(
+    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Run folders or .net files.")],
+    data: DataPath,
+    protocol: Protocol = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a model on the test clips, or several fused."""
+    emit(lava_sgn.evaluate(models, data, protocol=protocol), as_json, show_score)
+
+
+def export(
+    run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
+    out: Annotated[Path, Option(metavar="FILE.net", help="The file to write.")],
+    as_json: AsJson = False,
+) -> None:
+    """Write a run as a netx file."""
+    forms = {
+        "netx": "a chain that stock netx loads",
+        "graph": "the graph form, which stock netx does not load",
+    }
+    emit(lava_sgn.export(run, out), as_json, lambda result: print(f"Wrote {out}: {forms[result['format']]}."))
+
+
+def show_score(result: dict[str, Any]) -> None:
+    print(f"Accuracy {result['accuracy']:.1%} on {result['clips']:,} clips.")
+    if clean := result.get("without_copies"):
+        print(f"Accuracy {clean['accuracy']:.1%} on the {clean['clips']:,} that have no copy in training.")

@@ -1,0 +1,152 @@
+"""`train`: from clips to a run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import torch
+from lightning_fabric import Fabric
+from msgspec.structs import replace
+
+from lava_sgn import console
+from lava_sgn.card import Card
+from lava_sgn.config import Config, merged, read_settings, resolve
+from lava_sgn.data.dataset import Dataset
+from lava_sgn.models.build import build
+from lava_sgn.run import Run
+from lava_sgn.scoring import score_actions
+from lava_sgn.stored import Stored, open_model
+from lava_sgn.training import devices, transfer
+from lava_sgn.training.checkpoint import write_tensors
+from lava_sgn.training.folder import Folder
+from lava_sgn.training.loop import fit
+from lava_sgn.training.prepare import prepare, remarks
+from lava_sgn.training.task import Actions
+from netx_export.errors import InputError
+
+
+def train(
+    data: str | Path,
+    out: str | Path,
+    *,
+    model: str | None = None,
+    neurons: str | None = None,
+    kernels: str | None = None,
+    stream: str | None = None,
+    layout: str | Path | None = None,
+    protocol: str | None = None,
+    epochs: int | None = None,
+    seed: int | None = None,
+    init: str | Path | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
+) -> dict[str, Any]:
+    """Train on DATA's training split, write the run to `out`, and score its last epoch on the test split.
+
+    Settings come from the model's preset, then `init`, `config`, `settings` (as `--set` gives them:
+    `{"edge.body": [128]}`) and the named arguments; the later win.
+    """
+    named = {
+        "model": model,
+        "neurons": neurons,
+        "kernels": kernels,
+        "protocol": protocol,
+        "epochs": epochs,
+        "seed": seed,
+    }
+    flags = {key: value for key, value in named.items() if value is not None}
+    if stream is not None:
+        flags["preprocess.streams"] = [name.strip().replace("_", "-") for name in stream.split(",")]  # type: ignore[assignment]
+    if init is not None:
+        flags["init"] = str(Path(init).resolve())
+    given = merged([read_settings(config) if config else {}, settings or {}, flags])
+    folder = Folder(Path(out))
+    folder.check_free(overwrite, resume)
+    if resume and folder.resumable:
+        chosen, stored = _resumed(folder, given), folder.card()
+        dataset, _, card = prepare(data, layout or stored.layout, chosen)
+        if card.data_digest != stored.data_digest:
+            raise InputError(
+                f"{data} is not the data that {out} was started on. Resume on that, or use --init."
+            )
+        source = open_model(chosen.init) if chosen.init and not folder.has_weights else None
+        return _run(dataset, chosen, stored, folder, source, device, starts=False)
+    source = open_model(given["init"]) if given.get("init") else None
+    if source is not None and source.path.resolve() == folder.path.resolve():
+        raise InputError(f"--init and --out are both {out}, which would lose it. Use another --out.")
+    chosen = resolve(transfer.inherited(source) if source else {}, given)
+    dataset, chosen, card = prepare(data, layout or (source.own_card.layout if source else None), chosen)
+    return _run(dataset, chosen, card, folder, source, device, starts=True)
+
+
+def _resumed(folder: Folder, given: dict[str, Any]) -> Config:
+    stored = folder.config()
+    if resolve(msgspec.json.decode(msgspec.json.encode(stored)), given) != stored:
+        raise InputError(
+            f"These settings are not the ones in {folder.path}. Resume without them, or use --init."
+        )
+    return stored
+
+
+def _run(
+    dataset: Dataset,
+    config: Config,
+    card: Card,
+    folder: Folder,
+    source: Stored | None,
+    device: str,
+    starts: bool,
+) -> dict[str, Any]:
+    fabric = devices.start(config, device)
+    if starts or not folder.weights.exists():
+        _train(fabric, dataset, config, card, folder, source, starts)
+    if not fabric.is_global_zero:
+        return {}
+    folder.tidy()
+    run = Run(folder.path, fabric.device)
+    seconds = sum(row["seconds"] for row in folder.metrics())
+    about = {
+        "epochs": config.epochs,
+        "parameters": run.own_card.parameters,
+        "seconds": seconds,
+        "run": str(folder.path),
+    }
+    return score_actions([run], [dataset]) | about
+
+
+def _train(
+    fabric: Fabric,
+    dataset: Dataset,
+    config: Config,
+    card: Card,
+    folder: Folder,
+    source: Stored | None,
+    starts: bool,
+) -> None:
+    torch.manual_seed(config.seed)
+    module = build(config, card)
+    if source is not None:
+        transfer.start_from(source, module, card)
+    parameters = sum(parameter.numel() for parameter in module.parameters() if parameter.requires_grad)
+    card, clips = (
+        replace(card, parameters=parameters, device=devices.describe(fabric)),
+        dataset.split("train"),
+    )
+    fabric.barrier()  # every process has looked at the folder
+    if fabric.is_global_zero:
+        for remark in remarks(dataset, config, card):
+            console.note(remark)
+        console.note(
+            f"Training {config.model} ({parameters:,} parameters) on {len(clips):,} clips, on {card.device}."
+        )
+        if starts:
+            folder.start(config, card)
+    fabric.barrier()
+    fit(fabric, module, Actions(clips, config, card), config, folder)
+    if fabric.is_global_zero:
+        folder.write_card(replace(card, score_per_volt=module.readout.score_per_volt))
+        write_tensors(module.state_dict(), folder.weights)

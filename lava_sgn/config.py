@@ -1,0 +1,145 @@
+"""Every setting of a training. The defaults are `edge`'s; other models start from their file in `presets/`."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from lava_sgn.data.augment import Augment, Share
+from lava_sgn.data.preprocess import Preprocess
+from netx_export.errors import InputError
+from netx_export.toml_file import convert, read_toml
+
+PRESETS = Path(__file__).with_name("presets")
+Width = Annotated[int, Meta(ge=1, le=8192)]
+Count = Annotated[int, Meta(ge=0, le=1_000_000)]
+NotNegative = Annotated[float, Meta(ge=0)]
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Neuron(Section, frozen=True):
+    leak: Annotated[float, Meta(ge=0, lt=1)] = 0.5
+    """The share of its voltage that a neuron keeps each step."""
+    surrogate_width: Annotated[float, Meta(gt=0)] = 1.0
+
+
+class Edge(Section, frozen=True):
+    encoder: Width = 32
+    graph: tuple[Width, ...] = (32,)
+    body: Annotated[tuple[Width, ...], Meta(min_length=1)] = (256, 256)
+    dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
+    initial_bias: float = 0.5
+
+
+class SignalSgn(Section, frozen=True):
+    channels: Annotated[tuple[Width, ...], Meta(min_length=1)] = (64, 64, 128, 256)
+    heads: Width = 8
+    fsc: Literal["full", "none", "real", "imaginary", "separate", "sum", "difference"] = "full"
+    window: Literal["learnable", "hamming", "none"] = "learnable"
+    mwtf: tuple[Literal["detail", "scaling", "last"], ...] = ("detail", "scaling", "last")
+    """The bands that are fused; none leaves the module out."""
+    order: Annotated[int, Meta(ge=1, le=16)] = 8
+    levels: Annotated[int, Meta(ge=1, le=10)] = 3
+    dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.3
+
+    def __post_init__(self) -> None:
+        if any(channels % self.heads for channels in self.channels):
+            raise ValueError(f"{self.heads} heads do not divide each of the channels {self.channels}")
+
+
+class Optimiser(Section, frozen=True):
+    kind: Literal["adamw", "sgd"] = "adamw"
+    learning_rate: Annotated[float, Meta(gt=0)] = 5e-3
+    weight_decay: NotNegative = 0.05
+    batch: Annotated[int, Meta(ge=2, le=65536)] = 32
+    """Clips in a step, over all processes."""
+    repeats: Annotated[int, Meta(ge=1, le=1000)] = 1
+    """Passes over the data in an epoch."""
+    warm_up: Share = 0.1
+    drops: tuple[Share, ...] = ()
+    """The shares of training after which the rate drops to a tenth. With none, it follows a cosine to 0."""
+    freeze_norm: Share = 0.05
+    """The last share of training, in which the norms use their running statistics as the export does."""
+    clip_norm: NotNegative = 0.0
+    label_smoothing: Share = 0.1
+    mixup: NotNegative = 0.0
+
+
+class Config(Section, frozen=True):
+    model: Literal["edge", "signal-sgn"] = "edge"
+    neurons: Literal["slayer", "float", "relu"] = "slayer"
+    kernels: Literal["fused", "stock"] = "fused"
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    protocol: str = ""
+    init: str = ""
+    """The model that training starts from."""
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    epochs: Count = 0
+    """0 leaves it to the size of the data."""
+    preprocess: Preprocess = Preprocess()
+    augment: Augment = Augment()
+    optimiser: Optimiser = Optimiser()
+    neuron: Neuron = Neuron()
+    edge: Edge = Edge()
+    signal: SignalSgn = SignalSgn()
+
+    def __post_init__(self) -> None:
+        if self.model == "signal-sgn" and self.neuron.leak != 0.5:
+            raise ValueError("signal-sgn has the paper's neuron, whose neuron.leak is 0.5")
+
+
+def resolve(*layers: Mapping[str, Any]) -> Config:
+    """The chosen model's preset under `layers` of settings, of which the later win."""
+    given = merged(layers)
+    model = convert({"model": given.get("model", "edge")}, Config, "The settings").model
+    preset = PRESETS / f"{model}.toml"
+    return convert(
+        merged([read_toml(preset, dict) if preset.exists() else {}, given]), Config, "The settings"
+    )
+
+
+def read_settings(name_or_file: str | Path) -> dict[str, Any]:
+    """A preset by its name, or a user's TOML file."""
+    presets = {file.stem: file for file in sorted(PRESETS.glob("*.toml"))}
+    file = Path(name_or_file) if Path(name_or_file).is_file() else presets.get(str(name_or_file).lower())
+    if file is None:
+        raise InputError(
+            f'There is no config "{name_or_file}". Give a TOML file, or one of: {", ".join(presets)}.'
+        )
+    settings: dict[str, Any] = read_toml(file, dict)
+    convert(settings, Config, str(file))
+    return settings
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` texts as {key: value}. A value is TOML, or else a word."""
+    values = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals or not key:
+            raise InputError(f'--set {assignment} is not KEY=VALUE, as in --set "edge.body=[128, 128]".')
+        try:
+            values[key] = msgspec.toml.decode(f"value = {text}")["value"]
+        except msgspec.DecodeError:
+            values[key] = text
+    return values
+
+
+def merged(layers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """One nested table from several, whose keys may be dotted."""
+    total: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            section, dot, rest = key.lower().partition(".")
+            if dot:
+                value = {rest: value}
+            if isinstance(value, Mapping):
+                before = total.get(section)
+                value = merged([before if isinstance(before, dict) else {}, value])
+            total[section] = value
+    return total

@@ -1,0 +1,159 @@
+"""The arithmetic of `preprocess`, compiled. Poses are float32 (runs, frames, joints, dims)."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+BODY, MINMAX, CENTRE = range(3)
+JOINT, BONE, JOINT_MOTION, BONE_MOTION, POSE, OFFSET = range(6)
+
+_compiled = njit(cache=True, nogil=True, error_model="numpy")
+
+
+@_compiled
+def interpolate(pairs: Any, fractions: Any) -> Any:
+    """Between the two frames of `pairs` (runs, frames, 2, joints, dims)."""
+    runs, frames, _, joints, dims = pairs.shape
+    ends, poses = pairs.reshape(runs * frames, 2, -1), np.empty((runs * frames, joints * dims), np.float32)
+    for row, fraction in enumerate(fractions.reshape(-1)):
+        for i in range(joints * dims):
+            poses[row, i] = ends[row, 0, i] + fraction * (ends[row, 1, i] - ends[row, 0, i])
+    return poses.reshape(runs, frames, joints, dims)
+
+
+@_compiled
+def _size(clip: Any, parents: Any) -> Any:
+    """The mean length of a bone."""
+    total = 0.0
+    for pose in clip:
+        for joint, parent in enumerate(parents):
+            squared = np.float32(0)
+            for axis in range(pose.shape[1]):
+                squared += (pose[joint, axis] - pose[parent, axis]) ** 2
+            total += np.sqrt(squared)
+    return total / (len(clip) * len(parents))
+
+
+@_compiled
+def distort(
+    poses: Any, parents: Any, other_side: Any, sideways: int, stretch: Any, mirrored: Any, noise: Any
+) -> None:
+    """In place: stretch each bone, carrying along what hangs from it; mirror; add noise."""
+    runs, frames, joints, dims = poses.shape
+    for run in range(runs):
+        clip, size = poses[run], _size(poses[run], parents)
+        signals = np.empty((joints, dims, frames), np.float32)
+        for frame, joint, axis in np.ndindex(frames, joints, dims):
+            signals[joint, axis, frame] = clip[frame, joint, axis]
+        moved = signals.copy()
+        for joint in range(joints):
+            link = joint
+            while parents[link] != link:
+                own, above, extra = (
+                    signals[link].ravel(),
+                    signals[parents[link]].ravel(),
+                    stretch[run, link] - 1,
+                )
+                target = moved[joint].ravel()
+                for i in range(len(target)):
+                    target[i] += np.float32(extra) * (own[i] - above[i])
+                link = parents[link]
+        for frame in range(frames):
+            jitter = noise[run, min(frame, noise.shape[1] - 1)]
+            for joint in range(joints):
+                source = other_side[joint] if mirrored[run] else joint
+                for axis in range(dims):
+                    sign = -1 if mirrored[run] and axis == sideways else 1
+                    clip[frame, joint, axis] = sign * moved[source, axis, frame] + size * jitter[joint, axis]
+
+
+@_compiled
+def face(poses: Any, sides: Any, up: int) -> None:
+    """In place: turn about axis `up` until the mean line from right to left of `sides` lies along the next axis."""
+    a, b = (up + 1) % 3, (up + 2) % 3
+    for run in range(len(poses)):
+        clip = poses[run]
+        along, across = 0.0, 0.0
+        for pose in clip:
+            for left, right in sides:
+                along += pose[left, a] - pose[right, a]
+                across += pose[left, b] - pose[right, b]
+        angle = np.arctan2(across, along)
+        cos, sin = np.cos(angle), np.sin(angle)
+        for point in clip.reshape(-1, 3):
+            point[a], point[b] = cos * point[a] + sin * point[b], cos * point[b] - sin * point[a]
+
+
+@_compiled
+def place(poses: Any, parents: Any, mode: int) -> None:
+    """In place. MINMAX is Signal-SGN's Eq. 2; the others centre the clip, and BODY measures it in bones."""
+    dims = poses.shape[3]
+    for run in range(len(poses)):
+        clip = poses[run]
+        points = clip.reshape(-1, dims)
+        size = _size(clip, parents) if mode == BODY else 1.0
+        for axis in range(dims):
+            total, low, high = 0.0, np.inf, -np.inf
+            for point in points:
+                total, low, high = total + point[axis], min(low, point[axis]), max(high, point[axis])
+            origin, extent = (low, high - low) if mode == MINMAX else (total / len(points), size)
+            if extent == 0:
+                extent = (high - low) or 1.0
+            for point in points:
+                point[axis] = (point[axis] - origin) / extent
+
+
+@_compiled
+def _stream(clip: Any, parents: Any, code: int) -> Any:
+    frames, joints, dims = clip.shape
+    values = clip.copy()
+    if code in (BONE, BONE_MOTION):
+        for frame, joint, axis in np.ndindex(frames, joints, dims):
+            values[frame, joint, axis] -= clip[frame, parents[joint], axis]
+    if code in (POSE, OFFSET):
+        for frame, axis in np.ndindex(frames, dims):
+            values[frame, :, axis] -= clip[frame, :, axis].sum() / joints
+    rows = values.reshape(frames, -1)
+    if code == OFFSET:
+        for i in range(joints * dims):
+            rows[:, i] -= rows[:, i].sum() / frames
+    if code in (JOINT_MOTION, BONE_MOTION):
+        for frame in range(frames - 1, -1, -1):
+            for i in range(joints * dims):
+                rows[frame, i] -= rows[max(frame - 1, 0), i]
+    return values
+
+
+@_compiled
+def stream_sizes(poses: Any, parents: Any, codes: Any) -> Any:
+    """The root mean square of each stream."""
+    squares = np.zeros(len(codes))
+    for run in range(len(poses)):
+        clip = poses[run]
+        for index, code in enumerate(codes):
+            for value in _stream(clip, parents, code).ravel():
+                squares[index] += value * value
+    return np.sqrt(squares / poses.size)
+
+
+@_compiled
+def write_streams(poses: Any, parents: Any, codes: Any, scales: Any, out: Any) -> None:
+    """Fill `out` (runs, steps, joints, channels). Channels run over frames (oldest first), streams and axes."""
+    runs, frames, joints, dims = poses.shape
+    steps, shown = out.shape[1], out.shape[3] // (len(codes) * dims)
+    rounded = np.empty(frames * joints * dims, np.int8)
+    for run in range(runs):
+        for index, code in enumerate(codes):
+            values, scale = _stream(poses[run], parents, code).ravel(), scales[index]
+            for i in range(len(values)):
+                rounded[i] = min(max(np.rint(values[i] * scale), np.float32(-127)), np.float32(127))
+            for step, slot in np.ndindex(steps, shown):
+                frame = max((step + 1) * (frames // steps) - shown + slot, 0)
+                source, target = (
+                    rounded[frame * joints * dims :],
+                    out[run, step, :, (slot * len(codes) + index) * dims :],
+                )
+                for joint in range(joints):
+                    for axis in range(dims):
+                        target[joint, axis] = source[joint * dims + axis]

@@ -1,0 +1,207 @@
+"""The fused kernels in Triton, with the functions and the integer results of `cpu`.
+
+A program owns a block of rows and channels for all steps. Multiply-adds are not contracted, since the CPU's
+are not, and the last bit of a drive can decide a spike.
+"""
+
+from typing import Any
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from lava_sgn.kernels import dynamics as constants
+from lava_sgn.kernels.dynamics import Dynamics
+from netx_export import nodes
+
+RELU, LIF, CUBA = (tl.constexpr(kind) for kind in (constants.RELU, constants.LIF, constants.CUBA))
+VOLTS, WRAP = tl.constexpr(constants.VOLTS_PER_DRIVE), tl.constexpr(constants.DRIVE_WRAP)
+LIMIT, DECAY_UNIT = tl.constexpr(nodes.STATE_LIMIT), tl.constexpr(nodes.DECAY_UNIT)
+_BLOCK = 1024
+
+
+@triton.jit
+def _block(rows: Any, channels: Any, ROWS: tl.constexpr, CHANNELS: tl.constexpr) -> Any:
+    row = tl.program_id(0) * ROWS + tl.arange(0, ROWS)
+    channel = tl.program_id(1) * CHANNELS + tl.arange(0, CHANNELS)
+    inside = (row < rows)[:, None] & (channel < channels)[None, :]
+    return row[:, None] * channels + channel[None, :], channel, inside
+
+
+@triton.jit
+def _per_channel(values: Any, index: Any, channel: Any, channels: Any) -> Any:
+    return tl.load(values + index * channels + channel, channel < channels, 0.0)[None, :]
+
+
+@triton.jit
+def _store_sums(sums: Any, first: Any, second: Any, channel: Any, channels: Any) -> None:
+    own = sums + tl.program_id(0) * 2 * channels + channel
+    tl.store(own, tl.sum(first, 0), channel < channels)
+    tl.store(own + channels, tl.sum(second, 0), channel < channels)
+
+
+@triton.jit
+def _level(unit: Any, threshold: Any, KIND: tl.constexpr) -> Any:
+    level = threshold * tl.load(unit)
+    if KIND == CUBA:
+        level = (level - 1) * VOLTS + 1
+    return level
+
+
+@triton.jit
+def _potential(before: Any, z: Any, scale: Any, shift: Any, KEPT: tl.constexpr, KIND: tl.constexpr) -> Any:
+    if KIND == CUBA:
+        z = tl.where(z > WRAP, z - 2 * WRAP, z)
+        z = tl.where(z <= -WRAP, z + 2 * WRAP, z)
+        size = tl.abs(before).to(tl.int32)
+        size = (size >> 12) * KEPT + (((size & 4095) * KEPT) >> 12)
+        total = tl.where(before < 0, -size, size) + ((z * scale + shift) * VOLTS).to(tl.int32)
+        v = tl.minimum(tl.maximum(total, -LIMIT), LIMIT).to(tl.float32)
+    elif KIND == LIF:
+        v = before * (KEPT / DECAY_UNIT) + (z * scale + shift)
+    else:
+        v = z * scale + shift
+    return v
+
+
+@triton.jit
+def _forward(
+    z: Any, affine: Any, unit: Any, threshold: Any, out: Any, rows: Any, channels: Any,
+    KEPT: tl.constexpr, KIND: tl.constexpr, STEPS: tl.constexpr, ROWS: tl.constexpr, CHANNELS: tl.constexpr,
+) -> None:  # fmt: skip
+    at, channel, inside = _block(rows, channels, ROWS, CHANNELS)
+    scale, shift = _per_channel(affine, 0, channel, channels), _per_channel(affine, 1, channel, channels)
+    level = _level(unit, threshold, KIND)
+    voltage = tl.zeros((ROWS, CHANNELS), tl.float32)
+    for t in tl.range(STEPS, num_stages=4):
+        now = at + t * rows * channels
+        v = _potential(voltage, tl.load(z + now, inside, 0.0).to(tl.float32), scale, shift, KEPT, KIND)
+        if KIND >= LIF:
+            voltage = tl.where(v >= level, 0.0, v)
+            v = tl.where(v >= level, 1.0, 0.0)
+        elif KIND == RELU:
+            v = tl.maximum(v, 0.0)
+        tl.store(out + now, v, inside)
+
+
+@triton.jit
+def _backward(
+    z: Any, affine: Any, unit: Any, threshold: Any, width: Any, grad: Any, out: Any, sums: Any,
+    rows: Any, channels: Any,
+    KEPT: tl.constexpr, KIND: tl.constexpr, STEPS: tl.constexpr, ROWS: tl.constexpr, CHANNELS: tl.constexpr,
+) -> None:  # fmt: skip
+    at, channel, inside = _block(rows, channels, ROWS, CHANNELS)
+    scale, shift = _per_channel(affine, 0, channel, channels), _per_channel(affine, 1, channel, channels)
+    level, peak = _level(unit, threshold, KIND), 1 / (width * tl.load(unit))
+    # `out` first holds each step's distance from the threshold: all that the way back needs of the voltage.
+    carried = tl.zeros((ROWS, CHANNELS), tl.float32)
+    for t in tl.range(STEPS, num_stages=4):
+        now = at + t * rows * channels
+        v = _potential(carried, tl.load(z + now, inside, 0.0).to(tl.float32), scale, shift, KEPT, KIND)
+        if KIND >= LIF:
+            carried = tl.where(v >= level, 0.0, v)
+            v -= level
+        tl.store(out + now, v, inside)
+    tl.debug_barrier()
+    carried = tl.zeros((ROWS, CHANNELS), tl.float32)
+    total, moment = tl.zeros((ROWS, CHANNELS), tl.float32), tl.zeros((ROWS, CHANNELS), tl.float32)
+    for back in tl.range(STEPS, num_stages=4):
+        now = at + (STEPS - 1 - back) * rows * channels
+        above, g = (
+            tl.load(out + now, inside, 0.0).to(tl.float32),
+            tl.load(grad + now, inside, 0.0).to(tl.float32),
+        )
+        later = carried * (KEPT / DECAY_UNIT)
+        if KIND == CUBA:
+            g = g * peak * tl.exp(-tl.abs(above + 1) * (2 * peak / VOLTS)) + later
+        elif KIND == LIF:
+            sigmoid = tl.sigmoid(above * 4 * peak)
+            g = g * 4 * peak * sigmoid * (1 - sigmoid) + tl.where(above >= 0, 0.0, later)
+        elif KIND == RELU:
+            g = tl.where(above > 0, g, 0.0)
+        carried = g
+        total += g
+        moment += g * tl.load(z + now, inside, 0.0).to(tl.float32)
+        tl.store(out + now, g, inside)
+    _store_sums(sums, total, moment, channel, channels)
+
+
+@triton.jit
+def _moments(
+    z: Any,
+    sums: Any,
+    rows: Any,
+    channels: Any,
+    STEPS: tl.constexpr,
+    ROWS: tl.constexpr,
+    CHANNELS: tl.constexpr,
+) -> None:
+    at, channel, inside = _block(rows, channels, ROWS, CHANNELS)
+    total, squares = tl.zeros((ROWS, CHANNELS), tl.float32), tl.zeros((ROWS, CHANNELS), tl.float32)
+    for t in tl.range(STEPS, num_stages=4):
+        value = tl.load(z + at + t * rows * channels, inside, 0.0).to(tl.float32)
+        total += value
+        squares += value * value
+    _store_sums(sums, total, squares, channel, channels)
+
+
+@triton.jit
+def _combine(
+    grad: Any, z: Any, factors: Any, rows: Any, channels: Any, ROWS: tl.constexpr, CHANNELS: tl.constexpr
+) -> None:
+    at, channel, inside = _block(rows, channels, ROWS, CHANNELS)
+    result = _per_channel(factors, 0, channel, channels) * tl.load(grad + at, inside, 0.0).to(tl.float32)
+    result += _per_channel(factors, 1, channel, channels) * tl.load(z + at, inside, 0.0).to(tl.float32)
+    tl.store(grad + at, result + _per_channel(factors, 2, channel, channels), inside)
+
+
+def _plan(rows: int, channels: int, block: int = _BLOCK) -> tuple[tuple[int, int], dict[str, Any]]:
+    across = min(triton.next_power_of_2(channels), 64)
+    down = block // across
+    grid = (triton.cdiv(rows, down), triton.cdiv(channels, across))
+    return grid, {
+        "rows": rows,
+        "channels": channels,
+        "ROWS": down,
+        "CHANNELS": across,
+        "enable_fp_fusion": False,
+    }
+
+
+def _constants(z: Tensor, dynamics: Dynamics) -> dict[str, int]:
+    return {"KEPT": dynamics.kept, "KIND": dynamics.kind, "STEPS": len(z)}
+
+
+def moments(z: Tensor) -> Tensor:
+    grid, plan = _plan(*z.shape[1:])
+    sums = z.new_empty((grid[0], 2, z.shape[2]), dtype=torch.float32)
+    _moments[grid](z, sums, STEPS=len(z), **plan)
+    return sums.sum(0)
+
+
+def forward(z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics) -> Tensor:
+    grid, plan = _plan(*z.shape[1:])
+    out = torch.empty_like(z)
+    _forward[grid](z, affine, unit, dynamics.threshold, out, **_constants(z, dynamics), **plan)
+    return out
+
+
+def backward(
+    z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics, grad: Tensor
+) -> tuple[Tensor, Tensor]:
+    grid, plan = _plan(*z.shape[1:])
+    out, sums = torch.empty_like(z), z.new_empty((grid[0], 2, z.shape[2]), dtype=torch.float32)
+    plan |= _constants(z, dynamics)
+    _backward[grid](z, affine, unit, dynamics.threshold, dynamics.width, grad, out, sums, **plan)
+    return out, sums.sum(0)
+
+
+def combine(grad: Tensor, z: Tensor, factors: Tensor) -> None:
+    grid, plan = _plan(len(z) * z.shape[1], z.shape[2], block=2 * _BLOCK)
+    _combine[grid](grad, z, factors, **plan)
+
+
+def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype) -> Tensor:
+    even = (weight * (factor * 0.5)[:, None]).round_().mul_(2)
+    return even.clamp_(nodes.WEIGHT_MIN, nodes.WEIGHT_MAX).to(dtype)

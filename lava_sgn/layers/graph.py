@@ -1,0 +1,121 @@
+"""A model as a graph of layers, which both runs in torch and lowers to a Network."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from lava_sgn.layers.block import Block
+from lava_sgn.layers.neurons import Style
+from lava_sgn.layers.norm import Norm
+from lava_sgn.layers.readout import Readout
+from lava_sgn.layers.wire import Layer, Wire
+from netx_export.network import Network
+from netx_export.nodes import Input
+
+INPUT, READOUT = "input", "readout"
+
+
+class Graph(nn.Module):
+    """Maps integer inputs (clips, steps, sites, channels), `unit` of them to 1.0, to scores (clips, outputs).
+
+    In `eval()` mode with SLAYER neurons, every layer emits the integers that Lava does.
+    """
+
+    def __init__(
+        self, style: Style, steps: int, sites: int, channels: int, unit: float, bits: int = 8
+    ) -> None:
+        super().__init__()
+        self.style, self.steps, self.bits = style, steps, bits
+        self.input = Wire((INPUT,), sites, channels, unit)
+        self.layers = nn.ModuleDict()
+        self.frozen = False
+        self._leaders: dict[str, tuple[str, ...]] = {}
+
+    def add(self, name: str, layer: Layer) -> Wire:
+        self.layers[name] = layer
+        return Wire((name,), layer.sites, layer.channels, layer.emitted_unit)
+
+    def share_unit(self, relays: list[Wire], neurons: list[Wire]) -> None:
+        """Keep one unit for `relays` and for the `neurons` that add them up without weights."""
+        names = tuple(wire.names[0] for wire in relays)
+        self._leaders |= {wire.names[0]: names for wire in relays + neurons}
+
+    def named_layers(self) -> Iterator[tuple[str, Any]]:
+        return iter(self.layers.items())
+
+    @property
+    def readout(self) -> Readout:
+        layer = self.layers[READOUT]
+        assert isinstance(layer, Readout)
+        return layer
+
+    def _start(self, inputs: Tensor) -> "_Values":
+        # A product has autocast's type where that is on, and all that follows keeps it.
+        probe = inputs.new_zeros((1, 1), dtype=torch.float32)
+        first = inputs.transpose(0, 1).to((probe @ probe).dtype, memory_format=torch.contiguous_format)
+        return _Values({self.input.names: first})
+
+    def trace(self, inputs: Tensor) -> dict[str, Tensor]:
+        """What each layer emits, as (steps, clips, sites, channels), and last the readout's scores."""
+        values = self._start(inputs)
+        for name, layer in self.named_layers():
+            values[name,] = layer.run(values.read)
+        return {names[0]: value for names, value in values.items() if len(names) == 1}
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.trace(inputs)[READOUT]
+
+    @torch.no_grad()
+    def calibrate(self) -> None:
+        """Give each layer the finest integer unit that its weights now allow. The function stays the same."""
+        if not self.style.integer:
+            return
+        blocks = {
+            name: layer for name, layer in self.named_layers() if isinstance(layer, Block) and not layer.plain
+        }
+        finest = {name: block.finest_unit() for name, block in blocks.items()}
+        for name, layer in self.named_layers():
+            if name in finest or name in self._leaders:
+                layer.neurons.unit.copy_(
+                    torch.stack([finest[n] for n in self._leaders.get(name, (name,))]).min()
+                )
+        self.readout.unit.copy_(self.readout.finest_unit())
+
+    @torch.no_grad()
+    def prime(self, inputs: Tensor, trained: bool = False) -> None:
+        """Take the running statistics from one batch, since weights are rounded on the scale that they set.
+
+        A `trained` model keeps its function: each norm's scale and shift make up for its new statistics.
+        """
+        values = self._start(inputs)
+        for name, layer in self.named_layers():
+            if isinstance(layer, Block) and not layer.plain:
+                with layer.train().norm.measuring(keep_function=trained):
+                    layer.run(values.read)
+            values[name,] = layer.eval().run(values.read)
+        self.train().calibrate()
+
+    def freeze(self, frozen: bool = True) -> None:
+        """Train with the norms' running statistics, which is the network that is exported."""
+        self.frozen = frozen
+        for module in self.modules():
+            if isinstance(module, Norm):
+                module.frozen = frozen
+
+    def lower(self, metadata: Mapping[str, Any] | None = None) -> Network:
+        nodes, projections = zip(*(layer.lower(name) for name, layer in self.named_layers()), strict=True)
+        source = Input(INPUT, self.input.sites, self.input.channels, self.bits)
+        return Network(
+            source, nodes, tuple(p for group in projections for p in group), self.steps, metadata or {}
+        )
+
+
+class _Values(dict[tuple[str, ...], Tensor]):
+    """What has been emitted so far, by the names of its terms, so that each sum is taken once."""
+
+    def read(self, wire: Wire) -> Tensor:
+        if wire.names not in self:
+            self[wire.names] = self.read(wire.terms[0]) + self.read(wire.terms[1])
+        return self[wire.names]

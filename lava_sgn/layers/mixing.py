@@ -1,0 +1,99 @@
+"""How a block's synapses reach across joints."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from lava_sgn.kernels.fused import rounded
+from lava_sgn.layers.wire import Wire, integers
+from netx_export.nodes import Integers, taps_of
+
+GAIN_BITS = 7
+
+
+@dataclass(frozen=True)
+class Taps:
+    taps: Integers
+    gains: Integers | None = None
+    exponent: int = 0
+
+
+class Wiring(nn.Module):
+    """A 0/1 matrix (parts, target sites, source sites): each part has its own weights between those sites.
+
+    Mixing joints and mixing channels commute. Training mixes joints first, so that all parts are one matrix
+    product; a Network does it the other way round, so that the channel product sees spikes.
+    """
+
+    matrix: Tensor
+    graded = False
+
+    def __init__(self, source: Wire, matrix: NDArray[Any]) -> None:
+        super().__init__()
+        self.source = source
+        self.parts, self.sites = matrix.shape[:2]
+        self.pattern = matrix != 0
+        rows = matrix.transpose(1, 0, 2).reshape(-1, source.sites)
+        self.is_reshape = np.array_equal(rows, np.eye(source.sites))
+        self.register_buffer("matrix", torch.tensor(rows, dtype=torch.float32), persistent=False)
+
+    def current(self) -> Tensor:
+        return self.matrix
+
+    def weight_factor(self) -> Tensor | float:
+        """What the weights are multiplied by, to make up for the units of the mixed values."""
+        return 1 / self.source.unit
+
+    def forward(self, x: Tensor) -> Tensor:
+        """(steps, clips, source sites, channels) to (steps, clips, sites, parts * channels)."""
+        mixed = x if self.is_reshape else mix(self.current().to(x.dtype), x.flatten(0, 1))
+        return mixed.reshape(*x.shape[:2], self.sites, -1)
+
+    def lower(self) -> Taps:
+        return Taps(taps_of(self.pattern))
+
+
+def mix(matrix: Tensor, frames: Tensor) -> Tensor:
+    return torch.bmm(matrix.expand(len(frames), -1, -1), frames)
+
+
+class Gains(Wiring):
+    """Real factors within +-1 between sites, after a window over the source sites if one is given."""
+
+    graded = True
+
+    def __init__(
+        self, source: Wire, matrix: NDArray[Any], integer: bool, window: nn.Module | None = None
+    ) -> None:
+        super().__init__(source, matrix)
+        self.integer, self.window, self.is_reshape = integer, window, False
+
+    def _peak(self) -> Tensor | float:
+        return self.window().detach().abs().max() if self.integer and self.window is not None else 1.0
+
+    def current(self) -> Tensor:
+        matrix = self.matrix if self.window is None else self.matrix * (self.window() / self._peak())
+        steps = 1 << GAIN_BITS
+        return rounded(matrix * steps, steps) / steps if self.integer else matrix
+
+    def weight_factor(self) -> Tensor | float:
+        return self._peak() / self.source.unit
+
+    def lower(self) -> Taps:
+        matrix = self.current().view(self.sites, self.parts, -1).transpose(0, 1)
+        gains = integers(matrix * (1 << GAIN_BITS) if self.integer else matrix != 0)
+        return Taps(taps_of(gains), gains[gains != 0], -GAIN_BITS)
+
+
+def each_site(source: Wire) -> Wiring:
+    """The same weights at every site."""
+    return Wiring(source, np.eye(source.sites)[None])
+
+
+def whole_body(source: Wire) -> Wiring:
+    """One site that sees every source site through weights of its own."""
+    return Wiring(source, np.eye(source.sites)[:, None])

@@ -1,0 +1,54 @@
+"""The batch norm that folds into weights and a bias."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+
+EPSILON = 1e-5
+
+
+class Norm(nn.Module):
+    """Per channel, `affine[0] * (x - mean) / deviation + affine[1]`.
+
+    The statistics are the batch's while training, and the running ones once `frozen` or in `eval()`. A norm
+    that does not `adapt` keeps a mean of 0 and a variance of 1, and so is a plain scale and bias.
+    """
+
+    running: Tensor
+
+    def __init__(self, channels: int, adapt: bool = True, bias: float = 0.0) -> None:
+        super().__init__()
+        self.affine = nn.Parameter(torch.stack([torch.ones(channels), torch.full((channels,), bias)]))
+        self.register_buffer("running", torch.stack([torch.zeros(channels), torch.ones(channels)]))
+        self.adapt, self.frozen, self.momentum = adapt, False, 0.1
+
+    @property
+    def uses_batch(self) -> bool:
+        return self.training and self.adapt and not self.frozen
+
+    def deviation(self) -> Tensor:
+        return (self.running[1] + EPSILON).sqrt()
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """The scale and bias that the running statistics amount to."""
+        scale = self.affine[0] / self.deviation()
+        return scale, self.affine[1] - scale * self.running[0]
+
+    @contextmanager
+    def measuring(self, keep_function: bool) -> Iterator[None]:
+        """Within the block, a batch's statistics replace the running ones."""
+        (scale, bias), momentum, self.momentum = self.folded(), self.momentum, 1.0
+        yield
+        self.momentum = momentum
+        if keep_function:
+            self.affine.copy_(torch.stack([scale * self.deviation(), bias + scale * self.running[0]]))
+
+    def standardise(self, moments: Tensor, magnified: Tensor | float = 1.0) -> tuple[Tensor, Tensor]:
+        """The batch's mean and 1 / deviation of x * `magnified`, from its first two moments."""
+        mean, squared = moments[0], magnified * magnified
+        variance = torch.addcmul(moments[1], mean, mean, value=-1).clamp_min(0)
+        with torch.no_grad():
+            self.running.lerp_(torch.stack([mean / magnified, variance / squared]), self.momentum)
+        return mean, (variance + EPSILON * squared).rsqrt()

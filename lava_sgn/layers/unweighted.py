@@ -1,0 +1,98 @@
+"""Layers with nothing to learn: neurons on a sum, the attention product, and a fixed map over the clip."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from lava_sgn.layers.neurons import Neurons, Style
+from lava_sgn.layers.wire import Layer, Lowered, Read, Wire, integers
+from netx_export import nodes
+
+
+class Fire(Layer):
+    """Neurons driven by `scale * (source - minus)`, channel to channel.
+
+    With `scale` None the sources are relays that already emit this layer's drive, in its units.
+    """
+
+    def __init__(
+        self,
+        style: Style,
+        source: Wire,
+        minus: Wire | None = None,
+        scale: float | None = 1.0,
+        threshold: float = 1.0,
+    ) -> None:
+        super().__init__()
+        self.source, self.minus = source, minus
+        self.sites, self.channels = source.sites, source.channels
+        self.neurons = Neurons(style, threshold)
+        self.gain = 1.0 if scale is None else scale * (1 - style.dynamics.leak) * self.neurons.unit.item()
+        affine = torch.tensor([[self.gain], [0.0]]).repeat(1, self.channels)
+        self.register_buffer("affine", affine, persistent=False)
+
+    def run(self, read: Read) -> Tensor:
+        z = read(self.source) if self.minus is None else read(self.source) - read(self.minus)
+        emitted: Tensor = self.neurons(z, self.affine)
+        return emitted
+
+    def lower(self, name: str) -> Lowered:
+        taps, exponent = nodes.same_site(self.sites), round(math.log2(self.gain))
+        projections = [
+            nodes.Projection(wire.names, name, taps, exponent=exponent, negate=negate)
+            for wire, negate in ((self.source, False), (self.minus, True))
+            if wire is not None
+        ]
+        return nodes.Population(name, self.sites, self.channels, self.neurons.lower()), projections
+
+
+class Attention(Layer):
+    """(Q K^T) V over the sites of each group, within a step and a head."""
+
+    def __init__(self, query: Wire, key: Wire, value: Wire, heads: int, groups: int = 1) -> None:
+        super().__init__()
+        self.wires, self.heads, self.groups = (query, key, value), heads, groups
+        self.sites, self.channels = query.sites, query.channels
+
+    def run(self, read: Read) -> Tensor:
+        shape = (-1, self.sites // self.groups, self.heads, self.channels // self.heads)
+        query, key, value = (read(wire).reshape(shape).transpose(1, 2) for wire in self.wires)
+        return (query @ key.mT @ value).transpose(1, 2).reshape(read(self.wires[0]).shape)
+
+    def lower(self, name: str) -> Lowered:
+        query, key, value = (wire.names[0] for wire in self.wires)
+        return nodes.Attention(
+            name, self.sites, self.channels, query, key, value, self.heads, self.groups
+        ), []
+
+
+class ClipMap(Layer):
+    """`matrix` (bands, steps, channels, steps, source channels) at each site. Bands are stacked as sites."""
+
+    matrix: Tensor
+    _BITS, _UNIT = 8, 32
+
+    def __init__(self, style: Style, source: Wire, matrix: NDArray[Any]) -> None:
+        super().__init__()
+        self.source, self.integer, self.exponent = source, style.integer, 0
+        self.sites, self.channels = len(matrix) * source.sites, matrix.shape[2]
+        if style.integer:
+            matrix = np.round(matrix * (1 << self._BITS))
+            self.emitted_unit = self._UNIT
+            self.exponent = round(math.log2(self._UNIT / source.unit)) - self._BITS
+        self.register_buffer("matrix", torch.tensor(matrix, dtype=torch.float32), persistent=False)
+
+    def run(self, read: Read) -> Tensor:
+        x = read(self.source)
+        floors = self.integer and not self.training
+        dtype = torch.float64 if floors else x.dtype
+        bands = torch.einsum("btoui,unsi->tnbso", (self.matrix * 2.0**self.exponent).to(dtype), x.to(dtype))
+        return (bands.floor() if floors else bands).flatten(2, 3).to(x.dtype)
+
+    def lower(self, name: str) -> Lowered:
+        matrix = integers(self.matrix if self.integer else self.matrix.abs() > 1e-9)
+        return nodes.ClipMap(name, self.sites, self.channels, self.source.names[0], matrix, self.exponent), []

@@ -1,0 +1,119 @@
+"""A MODEL argument, opened: a `.net` file or a run folder. Only a run needs torch."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lava_sgn import console
+from lava_sgn.card import Card, read_card
+from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.load import load
+from lava_sgn.data.preprocess import Encoded, encode
+from netx_export.errors import InputError
+from netx_export.network import Network
+
+_CHUNK_VALUES = 1 << 22
+
+
+class Stored:
+    """`card` is None for a netx file made elsewhere."""
+
+    path: Path
+    card: Card | None
+
+    @property
+    def own_card(self) -> Card:
+        if self.card is None:
+            raise InputError(
+                f"{self.path} was not made by lava-sgn, so it cannot read skeletons. Use simulate, verify or profile."
+            )
+        return self.card
+
+    def network(self) -> Network:
+        """The integer network. Float and relu models have none, and are refused."""
+        raise NotImplementedError
+
+    def run_scores(self, inputs: NDArray[np.int8]) -> NDArray[np.float64]:
+        """(runs, outputs) for encoded inputs."""
+        raise NotImplementedError
+
+    def load(self, data: str | Path, protocol: str | None = None) -> Dataset:
+        """DATA with the model's layout. The data that it was trained on is split as it was then."""
+        card = self.own_card
+        dataset = load(data, card.layout, protocol)
+        if protocol is None and card.protocol not in (None, dataset.protocol) and dataset.name == card.data:
+            dataset = load(data, card.layout, card.protocol)
+        return dataset
+
+    def test_clips(self, data: str | Path | Dataset, limit: int | None = None) -> Dataset:
+        """DATA's test split (for gait, its gallery and probe), the clips held out in training, or else all."""
+        dataset = data if isinstance(data, Dataset) else self.load(data)
+        tested = np.isin(dataset.splits, ("test", "gallery", "probe"))
+        held_out = np.isin(dataset.ids, self.own_card.test_ids)
+        # Other data may well use some of the same file names; only the same data has them all.
+        if not tested.any() and held_out.sum() == len(self.own_card.test_ids):
+            tested = held_out
+        return (dataset.take(tested) if tested.any() else dataset).take(slice(limit))
+
+    def encoded(self, dataset: Dataset) -> Iterator[Encoded]:
+        """The clips' inputs, in chunks of bounded size."""
+        card = self.own_card
+        if dataset.dims != card.dims:
+            raise InputError(
+                f"{dataset.name} has {dataset.dims}D poses, but {self.path} was trained on {card.dims}D ones."
+            )
+        values = card.preprocess.steps * len(card.layout.joints) * card.preprocess.channels(card.dims)
+        size = min(max(_CHUNK_VALUES // values, 1), 512)
+        for start in range(0, len(dataset), size):
+            yield encode(dataset.take(slice(start, start + size)), card.preprocess)
+
+    def scores(self, dataset: Dataset) -> NDArray[np.float64]:
+        """Logits (clips, classes): the mean over each clip's people."""
+        return np.concatenate(
+            [chunk.mean_by_clip(self.run_scores(chunk.inputs)) for chunk in self.encoded(dataset)]
+        )
+
+    def scores_with_progress(self, dataset: Dataset) -> NDArray[np.float64]:
+        parts = []
+        with console.progress(f"Scoring {self.path.name}", len(dataset)) as advance:
+            for start in range(0, len(dataset), 256):
+                parts.append(self.scores(dataset.take(slice(start, start + 256))))
+                advance(len(parts[-1]))
+        return np.concatenate(parts)
+
+
+class NetFile(Stored):
+    def __init__(self, path: Path, input_bits: int | None = None) -> None:
+        from netx_export.files import read
+
+        self.path, self._network = path, read(path, input_bits)
+        stored = self._network.metadata.get("card")
+        self.card = None if stored is None else read_card(stored, path)
+
+    def network(self) -> Network:
+        return self._network
+
+    @cached_property
+    def _engine(self) -> Any:
+        from sim.simulate import simulate
+
+        return lambda inputs: simulate(self._network, inputs)
+
+    def run_scores(self, inputs: NDArray[np.int8]) -> NDArray[np.float64]:
+        voltages: NDArray[np.float64] = self._engine(inputs).voltages.astype(np.float64)
+        return voltages * self.own_card.score_per_volt
+
+
+def open_model(path: str | Path, input_bits: int | None = None) -> Stored:
+    path = Path(path)
+    if path.is_dir():
+        from lava_sgn.run import Run
+
+        return Run(path)
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give a run folder or a .net file.")
+    return NetFile(path, input_bits)

@@ -1,0 +1,42 @@
+"""Where and at what precision to train."""
+
+import logging
+import os
+from typing import Literal
+
+import torch
+from lightning_fabric import Fabric
+from lightning_fabric.strategies import DDPStrategy
+from llvmlite.binding import get_host_cpu_features
+
+from lava_sgn.config import Config
+from netx_export.errors import InputError
+
+
+def start(config: Config, device: str) -> Fabric:
+    """One process, or this one's place among those that `torchrun` started."""
+    if device not in ("auto", "cpu", "cuda"):
+        raise InputError(f'There is no device "{device}". Use auto, cpu or cuda.')
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("torch finds no CUDA device. Use --device auto or cpu.")
+    cuda = device != "cpu" and torch.cuda.is_available()
+    native = torch.cuda.get_device_capability()[0] >= 8 if cuda else get_host_cpu_features().get("avx512bf16")
+    bf16 = config.precision == "bf16" or (config.precision == "auto" and native and config.kernels == "fused")
+    precision: Literal["bf16-mixed", "32-true"] = "bf16-mixed" if bf16 else "32-true"
+    processes, here = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
+    fabric = Fabric(
+        accelerator="cuda" if cuda else "cpu",
+        # Every process computes the same running statistics, so there are no buffers to send.
+        strategy=DDPStrategy(broadcast_buffers=False) if processes > 1 else "auto",
+        devices=here,
+        num_nodes=processes // here,
+        precision=precision,
+    )
+    fabric.launch()
+    return fabric
+
+
+def describe(fabric: Fabric) -> str:
+    name = torch.cuda.get_device_name(fabric.device) if fabric.device.type == "cuda" else "CPU"
+    return name if fabric.world_size == 1 else f"{fabric.world_size} x {name}"

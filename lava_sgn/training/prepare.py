@@ -1,0 +1,92 @@
+"""From DATA and settings to the split, the resolved config and the card of a run."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+from natsort import natsorted
+
+from lava_sgn.card import Card
+from lava_sgn.config import Config
+from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.layout import Layout
+from lava_sgn.data.load import load
+from lava_sgn.data.preprocess import can_face, with_scales
+from lava_sgn.data.splits import copies_in_training, hold_out
+from netx_export.errors import InputError
+
+_CLIPS_SHOWN = {"edge": 200_000, "signal-sgn": 60_000}
+"""How many clips a default training shows the model, within 10 to 400 epochs."""
+
+
+def prepare(
+    data: str | Path, layout: str | Path | Layout | None, config: Config
+) -> tuple[Dataset, Config, Card]:
+    dataset = load(data, layout, config.protocol or None)
+    unsplit = bool((dataset.splits == "").all())
+    if unsplit:
+        dataset = hold_out(dataset, config.seed)
+    train = dataset.split("train")
+    classes = tuple(natsorted(str(label) for label in set(train.labels)))
+    _check(dataset, classes)
+    settings = config.preprocess
+    if len(settings.scales) != len(settings.streams):
+        settings = with_scales(train, settings)
+    shown = len(train) * config.optimiser.repeats
+    config = replace(
+        config, epochs=config.epochs or min(max(round(_CLIPS_SHOWN[config.model] / shown), 10), 400)
+    )
+    lengths = train.spans[..., 1].max(1)
+    card = Card(
+        config.model,
+        config.neurons,
+        dataset.task,
+        dataset.layout,
+        dataset.dims,
+        settings,
+        classes,
+        data=dataset.name,
+        data_digest=hashlib.sha256(
+            repr([column.tolist() for column in (train.ids, train.labels, lengths)]).encode()
+        ).hexdigest(),
+        protocol=dataset.protocol,
+        test_ids=tuple(dataset.split("test").ids.tolist()) if unsplit else (),
+        typical_frames=int(np.median(lengths)),
+    )
+    return dataset, config, card
+
+
+def _check(dataset: Dataset, classes: tuple[str, ...]) -> None:
+    if "" in classes or len(classes) < 2:
+        raise InputError(
+            f"{dataset.name} needs training clips of two or more classes, each with a label. "
+            "Put each class's clips in a folder of its own."
+        )
+    test = dataset.split("test")
+    if not len(test):
+        raise InputError(f"{dataset.name} has no test clips. Add some, or give no split and one is made.")
+    if unseen := sorted(set(test.labels) - set(classes)):
+        raise InputError(
+            f'Class "{unseen[0]}" of {dataset.name} has test clips but none to train on. Add some.'
+        )
+
+
+def remarks(dataset: Dataset, config: Config, card: Card) -> list[str]:
+    """What a user should know before a training starts."""
+    found = []
+    if card.test_ids:
+        found.append(
+            f"The data has no split, so {len(card.test_ids)} clips are held out by seed {config.seed}."
+        )
+    if copies := int(copies_in_training(dataset).sum()):
+        found.append(
+            f"{copies} test clips are exact copies of training clips, a leak that flatters the accuracy."
+        )
+    if config.preprocess.face and card.dims == 3 and not can_face(card.layout, card.dims):
+        found.append(
+            "The layout lacks an up axis, or both hips and shoulders, so bodies are not turned to face the camera."
+        )
+    if config.augment.mirror and not card.layout.mirror:
+        found.append("The layout has no mirror pairs, so clips are not mirrored.")
+    return found

@@ -1,0 +1,86 @@
+"""One step of optimisation."""
+
+import math
+
+import torch
+from lightning_fabric import Fabric
+from torch import Tensor, nn
+
+from lava_sgn.config import Optimiser
+from lava_sgn.training.task import Batch, Task
+
+
+def rate_at(done: float, settings: Optimiser) -> float:
+    """The learning rate once the share `done` of training is over."""
+    if done < settings.warm_up:
+        return settings.learning_rate * done / settings.warm_up
+    if settings.drops:
+        return settings.learning_rate * 0.1 ** sum(done > drop for drop in settings.drops)
+    cosine = math.cos(math.pi * (done - settings.warm_up) / (1 - settings.warm_up or 1))
+    return settings.learning_rate * (1 + cosine) / 2
+
+
+class Step:
+    """Calling it takes a step and returns the loss.
+
+    These networks are thousands of small kernels, so on one GPU the whole step is replayed as a CUDA graph.
+    """
+
+    def __init__(
+        self, fabric: Fabric, model: nn.Module, task: Task, settings: Optimiser, replay: bool = True
+    ) -> None:
+        self.fabric, self.task, self.settings = fabric, task, settings
+        self.forward = fabric.setup_module(model)
+        cuda = fabric.device.type == "cuda"
+        self.replays = replay and cuda and task.fixed_shapes and fabric.world_size == 1
+        named = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
+        self.parameters = list(named.values())
+        decays = [
+            name for name, parameter in named.items() if parameter.ndim > 1 and not name.endswith("affine")
+        ]
+        groups = [
+            {"params": [named[name] for name in decays], "weight_decay": settings.weight_decay},
+            {
+                "params": [parameter for name, parameter in named.items() if name not in decays],
+                "weight_decay": 0,
+            },
+        ]
+        self.rate = torch.zeros((), device=fabric.device)
+        fused = cuda or torch.__version__ >= "2.4"
+        self.optimiser: torch.optim.Optimizer = (
+            torch.optim.AdamW(groups, self.rate, fused=fused, capturable=cuda)
+            if settings.kind == "adamw"
+            else torch.optim.SGD(groups, self.rate, momentum=0.9, nesterov=True, fused=fused)
+        )
+        self.forget_graph()
+
+    def forget_graph(self) -> None:
+        """Call when the model has changed what it computes."""
+        self._graph: torch.cuda.CUDAGraph | None = None
+        self._warm = False
+
+    def __call__(self, batch: Batch, done: float) -> Tensor:
+        self.rate.fill_(rate_at(done, self.settings))
+        if self._graph is not None:
+            for fixed, array in zip(self._batch, batch, strict=True):
+                fixed.copy_(torch.from_numpy(array), non_blocking=True)
+        else:
+            self._batch = [torch.from_numpy(array).to(self.fabric.device) for array in batch]
+            if not (self.replays and self._warm):
+                self._warm = True  # kernels are compiled and the optimiser has its state
+                return self._take()
+            self._graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(self._graph):
+                self._loss = self._take()
+        self._graph.replay()
+        return self._loss
+
+    def _take(self) -> Tensor:
+        inputs, *targets = self._batch
+        self.optimiser.zero_grad()
+        loss = self.task.loss(self.forward(inputs), *targets)
+        self.fabric.backward(loss)
+        if self.settings.clip_norm:
+            nn.utils.clip_grad_norm_(self.parameters, self.settings.clip_norm, foreach=True)
+        self.optimiser.step()
+        return loss.detach()

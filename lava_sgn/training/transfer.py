@@ -1,0 +1,127 @@
+"""Starting a model from a trained one: a float reference's twin, or a network for other classes."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from lava_sgn import console
+from lava_sgn.card import Card
+from lava_sgn.config import Config
+from lava_sgn.layers.block import Block
+from lava_sgn.layers.graph import READOUT, Graph
+from lava_sgn.layers.mixing import GAIN_BITS, Gains
+from lava_sgn.models.build import build
+from lava_sgn.run import Run
+from lava_sgn.stored import Stored
+from netx_export.errors import InputError
+from netx_export.network import Network
+from netx_export.nodes import STATE_SHIFT, Cuba, Projection
+from netx_export.toml_file import convert
+
+_ARCHITECTURE = ("model", "neuron", "edge", "signal")
+
+
+def config_of(source: Stored) -> Config:
+    if isinstance(source, Run):
+        return source.config
+    return convert(dict(source.network().metadata.get("config", {})), Config, str(source.path))
+
+
+def inherited(source: Stored) -> dict[str, Any]:
+    """The settings that a model takes over from the one that it starts from."""
+    settings = {key: getattr(config_of(source), key) for key in _ARCHITECTURE}
+    table: dict[str, Any] = msgspec.json.decode(
+        msgspec.json.encode(settings | {"preprocess": source.own_card.preprocess})
+    )
+    return table
+
+
+def start_from(source: Stored, model: nn.Module, card: Card) -> None:
+    """Copy the weights of `source`. With other classes, the head stays as it is."""
+    trained = source.module if isinstance(source, Run) else _unfolded(source)
+    given, state = trained.state_dict(), model.state_dict()
+    new_head = source.own_card.classes != card.classes
+    for name in state:
+        if name.endswith(".unit") or ".cuba." in name or (new_head and f".{READOUT}.linear" in name):
+            continue
+        if name not in given or given[name].shape != state[name].shape:
+            raise InputError(
+                f"--init {source.path} has another shape of network ({name.removeprefix('layers.')}). "
+                "Use data of its joints and dimensions, and leave the model's settings as they were."
+            )
+        state[name] = given[name]
+    model.load_state_dict(state)
+    if isinstance(model, Graph):
+        model.calibrate()
+    if new_head:
+        console.note(
+            f"The classes differ from those of {source.path}: its body is kept, and a new head is made."
+        )
+
+
+@torch.no_grad()
+def _unfolded(source: Stored) -> Graph:
+    """The torch model of a `.net` file. Its norms are the identity, until `Graph.prime` gives them statistics."""
+    network, card = source.network(), source.own_card
+    graph = build(config_of(source), card)
+    assert isinstance(graph, Graph)
+    for name, layer in graph.named_layers():
+        if isinstance(layer, Block):
+            _unfold_block(layer, name, network)
+    readout = graph.readout
+    unit = 1 / (card.score_per_volt * readout.drive_per_mean * graph.steps * (1 << STATE_SHIFT))
+    first, *extra = (_part(projection, 0, 0) for projection in network.into(READOUT))
+    readout.linear.weight.copy_(first / unit)
+    readout.linear.bias.copy_(_bias(network, READOUT) / (unit * readout.drive_per_mean))
+    if readout.beta is not None:
+        readout.beta.copy_((extra[0] * first).sum() / first.square().sum())
+    return graph
+
+
+def _unfold_block(block: Block, name: str, network: Network) -> None:
+    feed, projection = block.feeds[0], network.into(name)[0]
+    if isinstance(feed, Gains) and feed.window is not None and name.endswith("real"):
+        assert projection.gains is not None
+        constant = projection.taps[:, 1] == 0  # the DFT's first row is all ones, which leaves the window
+        window = next(feed.window.parameters()).zero_()
+        window[projection.taps[constant, 2].tolist()] = torch.tensor(
+            projection.gains[constant] / (1 << GAIN_BITS)
+        ).float()
+    # A relay has no threshold: its unit is that of the neurons that it drives.
+    neurons = [name] + [p.target for p in network.projections if name in p.sources]
+    thresholds = [getattr(network[n], "neuron", None) for n in neurons]
+    unit = (
+        block.emitted_unit
+        if block.plain
+        else next(n.threshold + 1 for n in thresholds if isinstance(n, Cuba))
+    )
+    scale = unit * block.input_gain
+    if projection.gains is None:
+        parts = [
+            _part(projection, *np.argwhere(pattern)[0]) if pattern.any() else 0 for pattern in feed.pattern
+        ]
+    else:
+        parts = list(torch.tensor(projection.weight).float())
+    weight = torch.stack(torch.broadcast_tensors(*map(torch.as_tensor, parts)), 1).flatten(1)
+    block.synapse.weight.copy_((weight / (scale * feed.weight_factor()))[..., None, None, None])
+    block.norm.affine.copy_(torch.stack([block.norm.deviation(), _bias(network, name) / scale]))
+
+
+def _part(projection: Projection, to: int, source: int) -> Tensor:
+    """The weights between two sites, wherever reading the file has put them."""
+    assert projection.weight is not None
+    parts = projection.taps[(projection.taps[:, 1] == to) & (projection.taps[:, 2] == source), 0]
+    return torch.tensor(projection.weight[parts].sum(0)).float()
+
+
+def _bias(network: Network, name: str) -> Tensor:
+    node = network[name]
+    bias = getattr(node, "bias", None)
+    return (
+        torch.zeros(node.channels)
+        if bias is None
+        else torch.tensor(bias).reshape(-1, node.channels)[0].float()
+    )
