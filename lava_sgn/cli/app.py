@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from lava_sgn.cli import profile, simulate, train
+from lava_sgn.cli import clips, profile, simulate, train
 from netx_export.errors import InputError, RunError
 
 app = typer.Typer(
@@ -16,12 +16,14 @@ app = typer.Typer(
 )
 
 
+app.command()(clips.inspect)
 app.command()(train.train)
 app.command()(train.evaluate)
 app.command()(train.export)
 app.command()(simulate.simulate)
 app.command()(simulate.verify)
 app.command()(profile.profile)
+app.command()(clips.predict)
 
 
 def main() -> None:

@@ -12,8 +12,8 @@ from netx_export.toml_file import read_toml
 Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
 
 
-class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """`parents` holds each joint's parent by index, and -1 for a root. Pairs are (left, right) joint names."""
+class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """`parents` holds each joint's parent by index, or -1 for a root. Pairs are (left, right) names."""
 
     joints: tuple[str, ...]
     parents: tuple[int, ...]
@@ -22,6 +22,7 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     hips: tuple[str, str] | None = None
     shoulders: tuple[str, str] | None = None
     up: Axis | None = None
+    third_value: Literal["z", "confidence"] | None = None  # of a joint in a bare array; judged if not given
 
     def __post_init__(self) -> None:
         count = len(self.joints)

@@ -1,87 +1,78 @@
 """From a path to a Dataset."""
 
-import json
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-from natsort import natsorted
-
+from lava_sgn.console import note
 from lava_sgn.data import splits
+from lava_sgn.data.cache import stored
+from lava_sgn.data.catalogue import NOBODY, divided, whole
 from lava_sgn.data.dataset import Dataset
-from lava_sgn.data.layout import Layout, get_layout
+from lava_sgn.data.layout import Layout, get_layout, named_layouts
+from lava_sgn.data.listing import list_clips, list_data
+from lava_sgn.data.problems import some
+from lava_sgn.data.store import Store, in_memory
 from netx_export.errors import InputError
 
-_UCLA = dict(
-    zip(
-        (1, 2, 3, 4, 5, 6, 8, 9, 11, 12),
-        "pick up with one hand, pick up with two hands, drop trash, walk around, sit down, stand up, donning, doffing, throw, carry".split(
-            ", "
-        ),
-    )
-)
-_KARD = dict(
-    enumerate(
-        "horizontal arm wave, high arm wave, two hand wave, catch cap, high throw, draw X, draw tick, toss paper, forward kick, side kick, take umbrella, bend, hand clap, walk, phone call, drink, sit down, stand up".split(
-            ", "
-        ),
-        1,
-    )
-)
+LayoutChoice = str | Path | Layout | None
+_VALIDATIONS = {"validation": splits.validation, "validation-view": splits.validation_view}
 
 
-def load(path: str | Path, layout: str | Path | Layout | None = None, protocol: str | None = None) -> Dataset:
-    root = Path(path)
-    rows, name, named = [], root.resolve().name, None
-    for file in natsorted(root.rglob("*")):
-        numbers = [int(part[1:]) for part in file.stem.split("_")[:3] if part[1:].isdigit()]
-        if file.suffix == ".json":
-            name, named, view = "nw-ucla", "ucla20", str(int(file.stem[-2:]))
-            poses = np.array(json.loads(file.read_text())["skeletons"])
-            rows.append(
-                (
-                    poses,
-                    file.stem,
-                    _UCLA[numbers[0]],
-                    str(numbers[1]),
-                    view,
-                    "test" if view == "3" else "train",
-                )
-            )
-        elif file.name.endswith("_realworld.txt"):
-            name, named = "kard", "kard15"
-            poses = np.loadtxt(file).reshape(-1, 15, 3)
-            rows.append(
-                (
-                    poses,
-                    file.stem,
-                    _KARD[numbers[0]],
-                    str(numbers[1]),
-                    "",
-                    "train" if numbers[1] % 2 else "test",
-                )
-            )
-        elif file.suffix == ".npy":
-            parts = file.relative_to(root).with_suffix("").parts
-            split = parts[0] if parts[0] in ("train", "test", "gallery", "probe") else ""
-            named = "kgbd20" if parts[-2].startswith("person") else None
-            rows.append((np.load(file), "/".join(parts), parts[-2], "", "", split))
-    layout = layout or (root / "layout.toml" if (root / "layout.toml").exists() else named)
-    if not rows or layout is None:
-        raise InputError(f"{root} has no clips, or needs --layout.")
-    clips, ids, labels, people, views, parts = zip(*rows)
-    lengths = np.array([len(clip) for clip in clips])
-    gait = "probe" in parts
-    dataset = Dataset(
-        name,
-        layout if isinstance(layout, Layout) else get_layout(layout),
-        np.concatenate(clips, dtype=np.float32),
-        np.stack([np.cumsum(lengths) - lengths, lengths], axis=1)[:, None],
-        *(np.array(column) for column in (ids, labels, labels if gait else people, views, parts)),
-        task="gait" if gait else "action",
-    )
-    if protocol:
-        dataset = {"validation": splits.validation, "validation-view": splits.validation_view}[protocol](
-            dataset
+def load(path: str | Path, layout: LayoutChoice = None, protocol: str | None = None) -> Dataset:
+    """Read a folder or a file of clips, and say on standard error what was repaired or left out.
+
+    `layout` is a name, a TOML file or a model's Layout. By default it is the folder's `layout.toml`, or else
+    what the files settle. `splits` follows `protocol` or the data's default, and is "" where there is none.
+    """
+    return _announced(load_quietly(path, layout, protocol)[0])
+
+
+def load_quietly(
+    path: str | Path, layout: LayoutChoice = None, protocol: str | None = None
+) -> tuple[Dataset, Store]:
+    """As `load`, with the store behind the clips, which also lists those that were left out."""
+    path, protocol = Path(path), protocol.lower() if protocol else None
+    listing = list_data(path)
+    beside = (path if path.is_dir() else path.parent) / "layout.toml"
+    chosen, trust_up = _chosen(layout or (beside if beside.is_file() else None))
+    store = stored(path, listing.sources, chosen)
+    entries = store.index.entries
+    corpus = entries[0].about.corpus
+    if listing.empty_folders and not corpus:
+        raise InputError(
+            f"{listing.empty_folders[0]} is an empty class or split. Put clips in it, or remove it."
         )
-    return replace(dataset, protocol=protocol)
+    dataset = whole(store, str(path), chosen, trust_up)
+    dataset = divided(dataset, entries, path, None if protocol in _VALIDATIONS else protocol)
+    unread = [f"Not read as clips: {some(listing.unread, 'file')}."] if listing.unread else []
+    name = corpus or (path.resolve().name if path.is_dir() else path.stem)
+    dataset = replace(dataset, name=name, protocol=protocol, problems=(*dataset.problems, *unread))
+    return _VALIDATIONS[protocol](dataset) if protocol in _VALIDATIONS else dataset, store
+
+
+def load_clips(paths: Iterable[str | Path], layout: LayoutChoice = None) -> Dataset:
+    """Read clip files or OpenPose folders in the order given, with their paths for ids. None may be empty."""
+    chosen, trust_up = _chosen(layout)
+    sources = [source for path in paths for source in list_clips(Path(path))]
+    if not sources:
+        raise InputError("No clip was given. Name at least one file or OpenPose folder.")
+    store = in_memory(sources, chosen)
+    for entry in store.index.entries:
+        if not entry.frames:
+            raise InputError(f"{entry.about.id}: {entry.about.left_out or NOBODY}. Give another clip.")
+    return _announced(whole(store, sources[0].id, chosen, trust_up))
+
+
+def _chosen(layout: LayoutChoice) -> tuple[Layout | None, bool]:
+    """The layout, and whether its `up` was meant for these clips."""
+    if layout is None or isinstance(layout, Layout):
+        return layout, layout is not None
+    found = get_layout(layout)
+    return found, found is not named_layouts().get(found.name)
+
+
+def _announced(dataset: Dataset) -> Dataset:
+    for problem in dataset.problems:
+        note(problem)
+    return dataset

@@ -1,16 +1,20 @@
 """Dividing clips into training and test, and finding the clips that stand in both."""
 
-import hashlib
 from dataclasses import replace
 
 import numpy as np
 from natsort import natsorted
 from numpy.typing import NDArray
 
-from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.dataset import Dataset, digest
 from netx_export.errors import InputError
 
 HELD_OUT_SHARE = 0.2
+SPLIT_NAMES = {
+    **{name: name for name in ("train", "test", "gallery", "probe", "val")},
+    **{"training": "train", "testing": "test", "valid": "val", "validation": "val"},
+}
+"""What a folder or a cell may call a split, in lower case."""
 
 
 def hold_out(dataset: Dataset, seed: int) -> Dataset:
@@ -65,14 +69,11 @@ def copies_in_training(dataset: Dataset) -> NDArray[np.bool_]:
 
 def first_copies(dataset: Dataset) -> NDArray[np.intp]:
     """For each clip, the index of the first clip with the same coordinates."""
-    first: dict[bytes, int] = {}
-    originals = np.empty(len(dataset), dtype=np.intp)
-    for clip, tracks in enumerate(dataset.spans):
-        digest = hashlib.sha256()
-        for start, frames in tracks:
-            digest.update(dataset.frames(np.arange(start, start + frames)).tobytes())
-        originals[clip] = first.setdefault(digest.digest(), clip)
-    return originals
+    digests = dataset.digests
+    if digests is None:
+        digests = np.array([digest(dataset.tracks(clip)) for clip in range(len(dataset))], dtype=np.uint64)
+    _, first, inverse = np.unique(digests, return_index=True, return_inverse=True)
+    return first[inverse]
 
 
 def _training(dataset: Dataset) -> Dataset:

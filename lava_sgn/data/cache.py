@@ -1,0 +1,114 @@
+"""Keeping parsed data on disk, one file for each data path, until one of its files changes."""
+
+import hashlib
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from platformdirs import user_cache_path
+
+from lava_sgn.console import note
+from lava_sgn.data.layout import Layout, named_layouts
+from lava_sgn.data.readers.text import blaming
+from lava_sgn.data.sources import Source, in_order
+from lava_sgn.data.store import Store, in_memory, open_store, write_store
+from netx_export.atomic import replacing
+from netx_export.errors import InputError
+
+LEAST_BYTES = 4 << 20  # less is parsed in a moment, and leaves no copy behind
+KEPT_DAYS = 30
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("LAVA_SGN_CACHE") or user_cache_path("lava-sgn")) / "clips"
+
+
+def stored(path: Path, sources: list[Source], layout: Layout | None) -> Store:
+    """The clips of `sources`, which are those of the data at `path`."""
+    with blaming(path):
+        signature, size = _signature(sources)
+    if size < LEAST_BYTES:
+        return in_memory(in_order(sources), layout)
+    origin = os.fsencode(path.resolve())
+    file = cache_folder() / f"{hashlib.sha256(origin).hexdigest()[:24]}.clips"
+    try:
+        return _fresh(file, signature, layout) or _build(file, origin, sources, signature, layout)
+    except OSError as error:
+        raise InputError(
+            f"The cache {file.parent} cannot be used: {error.strerror}. Free some space there, or set "
+            f"LAVA_SGN_CACHE to another folder."
+        ) from error
+
+
+def _signature(sources: list[Source]) -> tuple[str, int]:
+    """A hash of all that the parsed clips depend on, this code included, and the files' size in bytes."""
+    hashed, size = hashlib.sha256(), 0
+    for code in sorted(Path(__file__).parent.rglob("*.py")):
+        hashed.update(code.read_bytes())
+    hashed.update(msgspec.msgpack.encode(named_layouts()))
+    for source in sources:
+        hashed.update(ascii((source.id, source.label, source.split, source.listed)).encode())
+        for name in source.files():
+            try:
+                status = os.stat(name)  # noqa: PTH116 (a Path for each of 100,000 files doubles the time)
+            except OSError as error:
+                raise InputError(f"{name} cannot be read: {error.strerror}. Restore or remove it.") from error
+            # The change time gives away an edit that kept the size and put the modification time back.
+            hashed.update(
+                b"%d %d %d %d" % (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            )
+            size += status.st_size
+    return hashed.hexdigest(), size
+
+
+def _fresh(file: Path, signature: str, layout: Layout | None) -> Store | None:
+    store = open_store(file)
+    if store is None or store.index.signature != signature:
+        return None
+    if layout is None and len(store.index.own_layouts) == 1:
+        layout = named_layouts()[store.index.own_layouts[0]]
+    used = store.index.layout
+    if layout is None or used is None or msgspec.structs.replace(layout, up=used.up) != used:
+        return None
+    with suppress(OSError):  # a cache that is read-only still serves
+        os.utime(file)
+    return store
+
+
+def _build(file: Path, origin: bytes, sources: list[Source], signature: str, layout: Layout | None) -> Store:
+    from filelock import FileLock, Timeout
+
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = FileLock(file.with_name("lock"), mode=0o600)
+    try:
+        lock.acquire(timeout=2)
+    except Timeout:
+        note("Waiting for another lava-sgn to finish reading its clips.")
+        lock.acquire()
+    try:
+        if store := _fresh(file, signature, layout):
+            return store
+        _prune(file.parent)
+        with replacing(file, 0o600) as partial, partial.open("wb") as written:
+            write_store(written, in_order(sources), layout, signature)
+            with replacing(file.with_suffix(".from"), 0o600) as label:
+                label.write_bytes(origin)
+        if (store := open_store(file)) is None:
+            raise InputError(f"{file} was removed while it was in use. Try again.")
+        return store
+    finally:
+        lock.release()
+
+
+def _prune(folder: Path) -> None:
+    """Remove what a killed process left, and copies of data that is gone or long unused. Hold the lock."""
+    for partial in folder.glob(".*.partial.*"):
+        partial.unlink()
+    for label in folder.glob("*.from"):
+        file = label.with_suffix(".clips")
+        recent = file.exists() and time.time() - file.stat().st_mtime < KEPT_DAYS * 86400
+        if not (recent and os.access(label.read_bytes(), os.F_OK)):
+            file.unlink(missing_ok=True)
+            label.unlink()

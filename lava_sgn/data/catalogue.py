@@ -1,0 +1,134 @@
+"""From a store's entries to a Dataset: which clips are used, with which label, in which split."""
+
+import unicodedata
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.joints import other_up
+from lava_sgn.data.layout import Layout
+from lava_sgn.data.problems import repair_notes, some
+from lava_sgn.data.splits import SPLIT_NAMES
+from lava_sgn.data.store import Entry, Store
+from netx_export.errors import InputError
+
+NOBODY = "nobody was detected in any frame"
+
+
+def whole(store: Store, name: str, layout: Layout | None, trust_up: bool) -> Dataset:
+    """Every entry, even an empty one, without splits. `trust_up`: the layout is a user's or a model's."""
+    index, entries = store.index, store.index.entries
+    layout = layout or index.layout
+    if layout is None or not len(store.poses):
+        reason = entries[0].about.left_out or NOBODY
+        raise InputError(f"{name}: no clip can be used, since {reason}. Check the pose estimator's output.")
+    most = max(len(entry.frames) for entry in entries)
+    frames = np.array([entry.frames + [0] * (most - len(entry.frames)) for entry in entries], dtype=np.int64)
+    firsts = np.where(frames > 0, np.cumsum(frames).reshape(frames.shape) - frames, 0)
+    dataset = Dataset(
+        name,
+        layout,
+        store.poses,
+        np.stack([firsts, frames], axis=2),
+        ids=np.array([entry.about.id for entry in entries]),
+        labels=np.array(_one_spelling([entry.about.label for entry in entries])),
+        people=np.array(_one_spelling([entry.about.person for entry in entries])),
+        views=np.array([entry.about.view for entry in entries]),
+        splits=np.full(len(entries), ""),
+        problems=tuple(repair_notes((entry.about.id, entry.repairs) for entry in entries if entry.repairs)),
+        digests=np.array([entry.digest for entry in entries], dtype=np.uint64),
+    )
+    return oriented(dataset, index.in_image, trust_up)
+
+
+def oriented(dataset: Dataset, in_image: bool, trust_up: bool) -> Dataset:
+    """With the layout's `up` made true of the poses. A named layout says nothing of a camera's axes."""
+    declared, problems = dataset.layout.up, dataset.problems
+    found = "-y" if in_image else other_up(dataset) or declared
+    if dataset.dims == 2 and found in ("z", "-z"):
+        found = "-y"
+    up = (
+        found
+        if declared and (in_image or not trust_up or "xyz".index(declared[-1]) >= dataset.dims)
+        else declared
+    )
+    if trust_up and declared not in (None, found):
+        problems += (
+            f'The layout has up = "{declared}", but in these poses up is "{found}". A model misreads poses '
+            f"whose axes are not those that it was trained on.",
+        )
+    return replace(dataset, layout=msgspec.structs.replace(dataset.layout, up=up), problems=problems)
+
+
+def divided(dataset: Dataset, entries: list[Entry], path: Path, protocol: str | None) -> Dataset:
+    """The usable clips of `whole`, split by one of the data's own protocols, or by its default for None."""
+    offered = list(dict.fromkeys(name for entry in entries for name in entry.about.splits))
+    if protocol is not None and protocol not in offered:
+        names = ", ".join([*filter(None, offered), "validation", "validation-view"])
+        raise InputError(
+            f'{path} has no protocol "{protocol}". Leave --protocol out, or use one of: {names}.'
+        )
+    chosen = protocol or next(iter(offered), "")
+    splits = [entry.about.splits.get(chosen, "") for entry in entries]
+    for entry, split in zip(entries, splits, strict=True):
+        if split and split.lower() not in SPLIT_NAMES:
+            raise InputError(
+                f'{path}: {entry.about.id} has the split "{split}". Use train, test, gallery or probe.'
+            )
+    splits = [SPLIT_NAMES.get(split.lower(), "") for split in splits]
+    present = set(splits)
+    unused = {"": "in no split"} if present != {""} else {}
+    if "val" in present and present & {"test", "probe"}:
+        unused["val"] = "a validation split is used only where there is no test split"
+    reasons = np.array(
+        [
+            entry.about.left_out or unused.get(split, "" if entry.frames else NOBODY)
+            for entry, split in zip(entries, splits, strict=True)
+        ]
+    )
+    # Training clips alone are data without a split, of which a part can be held out.
+    renamed = {"val": "test", "train": "" if present == {"train"} and protocol is None else "train"}
+    dataset = replace(dataset, splits=np.array([renamed.get(split, split) for split in splits]))
+    if present & {"gallery", "probe"} or entries[0].about.corpus == "casia-b":
+        people = np.where(dataset.people == "", dataset.labels, dataset.people)
+        dataset = replace(dataset, task="gait", labels=people, people=people)
+    left_out = [
+        f"Left out {some(dataset.ids[reasons == reason].tolist())}: {reason}."
+        for reason in np.unique(reasons)
+        if reason
+    ]
+    used = replace(dataset.take(reasons == ""), problems=(*left_out, *dataset.problems))
+    _check(used, dataset.take(reasons == NOBODY), path)
+    return used
+
+
+def _check(used: Dataset, empty: Dataset, path: Path) -> None:
+    for what, kept, lost in (("class", used.labels, empty.labels), ("split", used.splits, empty.splits)):
+        if gone := sorted(set(lost.tolist()) - set(kept.tolist()) - {""}):
+            raise InputError(
+                f'{path}: the {what} "{gone[0]}" is empty, since {NOBODY}. Add clips, or remove it.'
+            )
+    if not len(used):
+        raise InputError(f"{path}: no clip can be used. {used.problems[0]} Add clips.")
+    name, count = Counter(used.ids.tolist()).most_common(1)[0]
+    if count > 1:
+        raise InputError(f'{path} has {count} clips named "{name}". Remove or rename all but one.')
+    if 0 < (unlabelled := used.labels == "").sum() < len(used):
+        raise InputError(
+            f"{path} has no label for {some(used.ids[unlabelled].tolist())}. Move each into its class's "
+            f"folder, give it a label, or take it out."
+        )
+
+
+def _one_spelling(names: list[str]) -> list[str]:
+    """Names that differ only in letter case or Unicode form become the commonest of them."""
+    spellings: dict[str, str] = {}
+    chosen = {}
+    for name, _ in Counter(names).most_common():
+        normal = unicodedata.normalize("NFC", name.strip())
+        chosen[name] = spellings.setdefault(normal.casefold(), normal)
+    return [chosen[name] for name in names]

@@ -1,0 +1,95 @@
+"""Telling detected joints from undetected ones, and filling in the second kind."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lava_sgn.data.joints import joint_order
+from lava_sgn.data.layout import Layout
+from lava_sgn.data.recording import Recording
+from netx_export.errors import InputError
+
+LEAST_CONFIDENCE = 0.1
+_MOST_CONFIDENCE = 1.5  # heat maps peak a little above 1
+_PIXELS = 20.0  # x or y of this size is not in metres, nor a share of the image
+_FARTHEST = 1e12
+
+
+def detected(recording: Recording, layout: Layout) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
+    """(poses, the layout's joints, 2 or 3) with NaN where undetected, and which detections they are."""
+    order = joint_order(recording, layout)
+    points, confidence = recording.points, recording.confidence
+    values = points.shape[2]
+    if confidence is None and (values == 4 or (values == 3 and _third_is_confidence(recording, layout))):
+        points, confidence = points[..., :-1], points[..., -1]
+    if points.shape[2] not in (2, 3):
+        raise InputError(f"it has {values} values a joint. Give x and y, then z or a confidence if you wish.")
+    size = np.abs(points).max(axis=2)
+    seen = size < _FARTHEST
+    if confidence is not None:
+        seen &= ~(confidence < LEAST_CONFIDENCE)
+    zero = size == 0
+    if zero.any():
+        seen &= ~zero | _origin_joint(points, zero, seen & ~zero)
+    present = np.flatnonzero(seen[:, order].any(axis=1))
+    return np.where(seen[..., None], points, np.float32("nan"))[present][:, order], present
+
+
+def fill(poses: NDArray[np.float32], layout: Layout) -> NDArray[np.float32]:
+    """Fill in the NaNs of (frames, joints, dims) poses, of which at least one joint was seen.
+
+    The best-seen joint is interpolated in time. Every other one keeps an interpolated offset from its
+    neighbour on the way to that joint, so that a hidden hand travels with its arm. One that was never seen
+    sits on its neighbour.
+    """
+    seen = ~np.isnan(poses[..., 0])
+    if seen.all():
+        return poses
+    poses, time = poses.copy(), np.arange(len(poses))
+    anchor = int(seen.sum(axis=0).argmax())
+    for joint, neighbour in _outward_from(anchor, layout).items():
+        known = seen[:, joint]
+        if known.all():
+            continue
+        base = poses[:, neighbour] if neighbour >= 0 else np.zeros_like(poses[:, joint])
+        offsets = (poses[known, joint] - base[known]).T
+        between = [np.interp(time[~known], time[known], axis) if known.any() else [0] for axis in offsets]
+        poses[~known, joint] = base[~known] + np.transpose(between)
+    return poses
+
+
+def _third_is_confidence(recording: Recording, layout: Layout) -> bool:
+    if not recording.bare:
+        return False
+    if layout.third_value:
+        return layout.third_value == "confidence"
+    points = np.nan_to_num(recording.points)
+    third = points[..., 2]
+    in_range = third.min(initial=0) >= 0 and 0 < third.max(initial=0) <= _MOST_CONFIDENCE
+    return bool(in_range and np.abs(points[..., :2]).max() > _PIXELS)
+
+
+def _origin_joint(
+    points: NDArray[np.float32], zero: NDArray[np.bool_], seen: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """Zeros mean "undetected", but for the one joint on which every pose has been centred."""
+    present = seen.any(axis=1)
+    always = np.asarray(zero[present].all(axis=0))
+    if not (always.any() and (points[seen] < 0).any()):
+        return np.zeros_like(zero)
+    others = points[seen].astype(np.float64)
+    middle = others.mean(axis=0)
+    inside = np.linalg.norm(middle) <= np.linalg.norm(others - middle, axis=1).max()
+    return np.asarray(present[:, None] & (np.arange(len(always)) == always.argmax()) & inside)
+
+
+def _outward_from(anchor: int, layout: Layout) -> dict[int, int]:
+    """Each joint's neighbour on the way to `anchor`, in an order to fill in. Loose parts hang on it."""
+    neighbours = {anchor: -1}
+    joint = anchor
+    while (parent := layout.parents[joint]) >= 0:
+        neighbours[parent], joint = joint, parent
+    while len(neighbours) < len(layout.parents):
+        for joint, parent in enumerate(layout.parents):
+            if joint not in neighbours and (parent < 0 or parent in neighbours):
+                neighbours[joint] = anchor if parent < 0 else parent
+    return neighbours

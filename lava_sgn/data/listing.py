@@ -1,0 +1,111 @@
+"""Finding the clips under a path, and what their folders or a manifest say of them."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lava_sgn.data.manifest import read_manifest
+from lava_sgn.data.readers import csv_file
+from lava_sgn.data.sources import READERS, Source, in_order, openpose_videos, reader_for
+from lava_sgn.data.splits import SPLIT_NAMES
+from netx_export.errors import InputError
+
+_STRAY = re.compile(
+    r"[.~].*|__MACOSX|__pycache__|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\..*)?|.*\.(md|toml)",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Listing:
+    sources: list[Source] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)  # files that are neither clips nor strays
+    empty_folders: list[str] = field(default_factory=list)  # those that would be a class or a split
+
+
+def list_data(path: Path) -> Listing:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give a folder or a file of clips.")
+    if path.is_file():
+        return Listing(_listed(path, []) or [Source(str(path), "")])
+    listing = Listing()
+    _walk(str(path), (), listing, set())
+    for source in listing.sources:
+        if "/" not in source.id and (listed := _listed(Path(source.path), listing.sources)):
+            used = {source.path, *(other.path for other in listed)}
+            return Listing(
+                listed, listing.unread + [other.path for other in listing.sources if other.path not in used]
+            )
+    if not listing.sources:
+        raise InputError(
+            f"{path} holds no clips. Put them in {path / '<label>'}, as OpenPose folders or as files of "
+            f"these kinds: {' '.join(READERS)}."
+        )
+    return listing
+
+
+def list_clips(path: Path) -> list[Source]:
+    """The clips at a path that the user gave, named as the user would name them."""
+    sources = [Source(str(path), "")] if path.is_file() else in_order(list_data(path).sources)
+    for source in sources:
+        alone = len(sources) == 1 or not source.frame_files
+        source.id, source.named = source.path if alone else str(path / source.id), True
+    return sources
+
+
+def _listed(path: Path, found: list[Source]) -> list[Source]:
+    """The sources that `path` lists, if it is a manifest."""
+    if path.suffix.lower() not in csv_file.SUFFIXES or not path.is_file():
+        return []
+    by_id = {source.id: source for source in found}
+    sources = []
+    for line, name, about in read_manifest(path):
+        target = path.parent / name
+        if not target.exists() and name not in by_id:
+            raise InputError(
+                f'{path}: line {line} lists "{name}", which is not in {path.parent}. Correct it.'
+            )
+        clips = list_clips(target) if target.exists() else [by_id[name]]
+        for source in clips:
+            own = os.path.relpath(source.id if target.exists() else target, path.parent).replace(os.sep, "/")
+            whole = source.frame_files or not target.exists()
+            sources.append(
+                Source(
+                    source.path, own if whole else own.rpartition(".")[0], source.frame_files, listed=about
+                )
+            )
+    return sources
+
+
+def _walk(folder: str, parts: tuple[str, ...], listing: Listing, above: set[str]) -> None:
+    real = os.path.realpath(folder)
+    if real in above:
+        raise InputError(f"{folder} is a link to a folder that holds it. Remove the link.")
+    with os.scandir(folder) as scanned:
+        entries = sorted(
+            (entry.name, entry.is_dir()) for entry in scanned if not _STRAY.fullmatch(entry.name)
+        )
+    before = len(listing.sources)
+    names = [name for name, is_folder in entries if not is_folder]
+    videos = openpose_videos(folder, names)
+    for video, files in videos.items():
+        own = parts if len(videos) == 1 else (*parts, video)
+        listing.sources.append(_source(folder, own, tuple(files)))
+    frame_files = {name for files in videos.values() for name in files}
+    for name, is_folder in entries:
+        if is_folder:
+            _walk(f"{folder}/{name}", (*parts, name), listing, above | {real})
+        elif not reader_for(name):
+            listing.unread.append(f"{folder}/{name}")
+        elif name not in frame_files:
+            listing.sources.append(_source(f"{folder}/{name}", (*parts, name.rpartition(".")[0])))
+    if len(listing.sources) == before and parts and len(parts) <= 1 + (parts[0].lower() in SPLIT_NAMES):
+        listing.empty_folders.append(folder)
+
+
+def _source(path: str, parts: tuple[str, ...], frame_files: tuple[str, ...] = ()) -> Source:
+    """`parts` is [split, ]label, ..., clip."""
+    folders = list(parts[:-1])
+    split = folders.pop(0) if folders and folders[0].lower() in SPLIT_NAMES else ""
+    return Source(path, "/".join(parts), frame_files, folders[0] if folders else "", split)

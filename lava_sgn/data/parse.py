@@ -1,0 +1,103 @@
+"""Reading sources into clips, on every core where that pays."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+
+from lava_sgn.console import progress
+from lava_sgn.data.clip import Clip, clean
+from lava_sgn.data.joints import layouts_for, settle
+from lava_sgn.data.layout import Layout
+from lava_sgn.data.readers.text import blaming
+from lava_sgn.data.sources import Source, recordings
+from netx_export.errors import InputError, RunError
+
+_SOURCES_PER_TASK = 32
+_LEAST_TASKS = 32
+_MOST_WORKERS = 16
+
+
+class Parser:
+    """Cleans clips under one layout: the one given, or else that which the first pose settles."""
+
+    def __init__(self, layout: Layout | None, everybody: bool = False) -> None:
+        self.layout, self.everybody = layout, everybody
+        self.own_layouts: list[str] | None = None
+        """The named layouts that the first pose could have."""
+
+    def read(self, source: Source) -> Iterator[Clip]:
+        with blaming(source.path):
+            count = 0
+            for count, recording in enumerate(recordings(source), 1):
+                if not recording.points.size or recording.about.left_out:
+                    yield Clip(recording.about, [], {})
+                    continue
+                if self.own_layouts is None:
+                    self.own_layouts = [layout.name for layout in layouts_for(recording)]
+                self.layout = self.layout or settle(recording)
+                try:
+                    yield clean(recording, self.layout, self.everybody)
+                except InputError as error:
+                    raise InputError(f"clip {recording.about.id}: {error}" if count > 1 else error) from error
+            if not count:
+                raise InputError("it holds no clips. Export it again, or remove it.")
+
+    def read_all(self, sources: list[Source]) -> Iterator[Clip]:
+        """In the order of `sources`."""
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        parallel = cores > 1 and not multiprocessing.current_process().daemon
+        waiting = deque(sources)
+        with progress("Reading clips", len(sources)) as advance:
+            while waiting:
+                if (
+                    parallel
+                    and self.own_layouts is not None
+                    and len(waiting) >= _LEAST_TASKS * _SOURCES_PER_TASK
+                ):
+                    break
+                yield from self.read(waiting.popleft())
+                advance(1)
+        if waiting:
+            try:
+                yield from self._in_parallel(list(waiting), min(cores, _MOST_WORKERS))
+            except BrokenProcessPool as error:
+                raise RunError("A process that was reading clips was killed. Is memory short?") from error
+
+    def _in_parallel(self, sources: list[Source], workers: int) -> Iterator[Clip]:
+        tasks = deque(
+            sources[first : first + _SOURCES_PER_TASK] for first in range(0, len(sources), _SOURCES_PER_TASK)
+        )
+        # A forked worker does not import the caller's script again, so that script needs no __main__ guard.
+        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        with ProcessPoolExecutor(workers, context, _end_with_parent) as pool:
+            # Only a few tasks ahead, so that results never pile up in memory.
+            running: deque[Future[list[Clip]]] = deque(
+                pool.submit(self._read_some, tasks.popleft()) for _ in range(min(2 * workers, len(tasks)))
+            )
+            with progress("Reading clips", len(sources)) as advance:
+                while running:
+                    if tasks:
+                        running.append(pool.submit(self._read_some, tasks.popleft()))
+                    yield from running.popleft().result()
+                    advance(_SOURCES_PER_TASK)
+
+    def _read_some(self, sources: list[Source]) -> list[Clip]:
+        return [clip for source in sources for clip in self.read(source)]
+
+
+def _end_with_parent() -> None:
+    """Otherwise a worker outlives `kill -9` of its parent, and keeps the cache locked."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

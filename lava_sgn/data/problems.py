@@ -1,0 +1,37 @@
+"""Sentences that tell a user what was wrong with the data, and what was done about it."""
+
+from collections.abc import Iterable, Sequence
+
+_REPAIRS = {
+    "undetected_joints": "Undetected joints (zero, NaN, low confidence) filled in: {count:,}, in {clips}.",
+    "absent_joints": "Joints detected in no frame, and put on their neighbours: {count:,}, in {clips}.",
+    "empty_frames": "Empty frames filled in: {count:,}, in {clips}.",
+    "cut_frames": "Empty frames cut from the start or the end: {count:,}, in {clips}.",
+    "bystanders": "People left out, who hardly move or come after the two main ones: {count:,}, in {clips}.",
+    "read_as_confidence": "A joint's third value was read as a confidence in {clips}. If it is z, put "
+    'third_value = "z" in a layout file.',
+    "read_as_z": "A joint's third value lies between 0 and 1, and was read as z, in {clips}. If it is a "
+    'confidence, put third_value = "confidence" in a layout file.',
+}
+
+
+def some(names: Sequence[str], noun: str = "clip") -> str:
+    """Such as "5 clips (a, b, c, ...)"."""
+    shown = ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
+    return f"{len(names):,} {noun}{'s' * (len(names) != 1)} ({shown})"
+
+
+def repair_notes(clips: Iterable[tuple[str, dict[str, int]]]) -> list[str]:
+    """From each clip's id and its number of repairs of each kind."""
+    found: dict[str, list[tuple[int, str]]] = {kind: [] for kind in _REPAIRS}
+    for name, repairs in clips:
+        for kind, count in repairs.items():
+            found[kind].append((count, name))
+    notes = []
+    for kind, counts in found.items():
+        if counts:
+            worst_first = [name for _, name in sorted(counts, key=lambda pair: -pair[0])]
+            notes.append(
+                _REPAIRS[kind].format(count=sum(count for count, _ in counts), clips=some(worst_first))
+            )
+    return notes

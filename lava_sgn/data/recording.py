@@ -1,0 +1,84 @@
+"""What every reader gives: the poses of one clip as the file has them, before any cleaning."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lava_sgn.data import limits
+from netx_export.errors import InputError
+
+
+class About(msgspec.Struct, array_like=True, gc=False):
+    """What is known of a clip besides its poses; "" where nothing is."""
+
+    id: str = ""
+    label: str = ""
+    person: str = ""
+    view: str = ""
+    splits: dict[str, str] = {}
+    """Its split under each protocol. The first protocol is the default, and may be named ""."""
+    corpus: str = ""
+    """The public data set that it belongs to."""
+    left_out: str = ""
+    """Why it is not used."""
+
+
+@dataclass
+class Recording:
+    """A list of detections, each one person in one frame."""
+
+    points: NDArray[np.float32]  # (detections, joints, 2 to 4 values)
+    frames: NDArray[np.int64]  # (detections,): positions in `numbers`
+    numbers: NDArray[np.int64]  # (frames,): each frame's number in the file, empty ones included
+    confidence: NDArray[np.float32] | None = None  # (detections, joints)
+    bodies: Sequence[Hashable] | None = None  # for each detection, who the file says it is
+    bare: bool = False  # the file does not say whether a third value is z or a confidence
+    in_image: bool = False  # y points down
+    layout: str = ""  # the named layout that the format implies
+    joints: tuple[str, ...] = ()  # the file's own names for them
+    about: About = field(default_factory=About)
+
+
+def from_array(poses: NDArray[np.float32], confidence: NDArray[np.float32] | None = None) -> Recording:
+    """From (people, frames, joints, values), and (people, frames, joints) if the confidences are apart."""
+    people, frames, joints, values = poses.shape
+    if confidence is not None and confidence.shape != poses.shape[:3]:
+        raise InputError(f"its scores are {confidence.shape}, its poses {poses.shape}. Give a score a joint.")
+    return Recording(
+        points=poses.reshape(people * frames, joints, values),
+        frames=np.tile(np.arange(frames), people),
+        numbers=np.arange(frames),
+        confidence=None if confidence is None else confidence.reshape(people * frames, joints),
+        bodies=np.repeat(np.arange(people), frames).tolist(),
+        bare=confidence is None,
+    )
+
+
+def timeline(numbers: Sequence[int] | NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Each frame number's position in the clip, and the number at each position.
+
+    Numbers that are skipped are empty frames, unless the whole file counts in such steps.
+    """
+    if not len(numbers):
+        return np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.int64)
+    if max(numbers) >= 1 << 53 or min(numbers) <= -(1 << 53):
+        raise InputError("its frame numbers have more than 15 digits. Number the frames from 0.")
+    distinct, which = np.unique(np.asarray(numbers, dtype=np.int64), return_inverse=True)
+    steps = np.diff(distinct)
+    positions = np.cumsum([0, *np.rint(steps / steps.min(initial=1 << 62))], dtype=np.int64)
+    limits.at_most(int(positions[-1]) + 1, limits.FRAMES_PER_CLIP, "frames from first number to last")
+    return positions[which], np.rint(np.interp(range(positions[-1] + 1), positions, distinct)).astype(
+        np.int64
+    )
+
+
+def as_floats(values: ArrayLike) -> NDArray[np.float32]:
+    """A new array, in which `None` and what float32 cannot hold are not finite."""
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.array(values, dtype=np.float32)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InputError("its poses are not lists of numbers, all of one length. Export it again.") from error

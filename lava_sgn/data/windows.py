@@ -1,0 +1,100 @@
+"""Short stretches of one person's movement, cut from a long recording or from a live feed."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lava_sgn.data.clip import Track
+from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.gaps import detected, fill
+from lava_sgn.data.layout import Layout
+from lava_sgn.data.readers.detections import gather, parse_json, people_in
+from lava_sgn.data.readers.text import blaming
+from lava_sgn.data.tracking import Tracker
+from netx_export.errors import InputError
+
+
+@dataclass(frozen=True)
+class Window:
+    person: int
+    start: int  # the first frame's number, and one more than the last one's
+    end: int
+    poses: NDArray[np.float32]  # (frames, joints, dims)
+
+
+def window_starts(track: Track, window: int, hop: int) -> NDArray[np.int64]:
+    """Every `hop` frames and once at the very end, where the person was seen in half the frames or more."""
+    last = max(len(track.poses) - window, 0)
+    starts: NDArray[np.int64] = np.union1d(np.arange(0, last, hop), [last]).astype(np.int64)
+    seen = np.cumsum(np.append(0, track.seen.any(axis=1)))
+    counts = seen[np.minimum(starts + window, len(track.poses))] - seen[starts]
+    return starts[np.flatnonzero(2 * counts >= window)]
+
+
+def stretches(
+    poses: NDArray[np.float32], starts: NDArray[np.int64], frames: int, layout: Layout, name: str
+) -> Dataset:
+    """A clip of so many frames for each start, over `poses` itself."""
+    spans = np.stack([starts, np.minimum(frames, len(poses) - starts)], axis=1)[:, None]
+    blank = np.full(len(starts), "")
+    return Dataset(name, layout, poses, spans, blank, blank, blank, blank, blank)
+
+
+def live_windows(lines: Iterable[str], layout: Layout, dims: int, window: int, hop: int) -> Iterator[Window]:
+    """From a JSON line for each frame. No more than one window is held for each person in view."""
+    tracker, frame, given = Tracker(), -1, False
+    recent: dict[int, deque[NDArray[np.float32]]] = {}
+    due: dict[int, int] = {}
+    unseen = np.full((len(layout.joints), dims), np.nan, dtype=np.float32)
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        frame += 1
+        with blaming(f"line {number}"):
+            poses = _poses(line, layout, dims)
+            in_view = dict(zip(tracker.follow(frame, poses), poses, strict=True))
+        recent = {person: recent.get(person) or deque(maxlen=window) for person in tracker.last}
+        due = {person: due.get(person, frame + window - 1) for person in recent}
+        for person, held in recent.items():
+            held.append(in_view.get(person, unseen))
+            if frame == due[person]:
+                due[person] += hop
+                for found in _window(person, held, frame, layout, least=window / 2):
+                    given = True
+                    yield found
+    if not given:  # a feed shorter than one window is one clip
+        short = [
+            found
+            for person, held in recent.items()
+            for found in _window(person, held, frame, layout, least=1)
+        ]
+        if not short:
+            raise InputError(
+                f"nobody was in view for long enough in its {frame + 1} frames. Send a JSON line a frame."
+            )
+        yield from short
+
+
+def _poses(line: str, layout: Layout, dims: int) -> NDArray[np.float32]:
+    """(people, joints, dims), with NaN for an undetected joint."""
+    people = people_in(parse_json(line))
+    if not people:
+        return np.zeros((0, len(layout.joints), dims), dtype=np.float32)
+    points, _ = detected(gather([(0, people)]), layout)
+    if points.shape[2] != dims:
+        raise InputError(
+            f"its poses are {points.shape[2]}D, but the model was trained on {dims}D ones. Send those."
+        )
+    return points
+
+
+def _window(
+    person: int, held: Iterable[NDArray[np.float32]], frame: int, layout: Layout, least: float
+) -> list[Window]:
+    poses = np.array(held)
+    if np.isfinite(poses).any(axis=(1, 2)).sum() < least:
+        return []
+    return [Window(person, frame + 1 - len(poses), frame + 1, fill(poses, layout))]

@@ -1,0 +1,73 @@
+"""Drawing poses."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lava_sgn.data.layout import Layout
+from netx_export.atomic import replacing
+from netx_export.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.collections import PathCollection
+
+_LEFT, _RIGHT, _MIDDLE = "#0072b2", "#d55e00", "#666666"
+_FRAMES_DRAWN = 8
+
+
+def upright(poses: NDArray[Any], layout: Layout) -> NDArray[np.float64]:
+    """(..., 2 or 3) coordinates as (..., across, up)."""
+    up = layout.up or "y"
+    axis = min("xyz".index(up[-1]), poses.shape[-1] - 1)
+    return np.asarray(poses[..., [int(axis == 0), axis]] * [1.0, -1.0 if up[0] == "-" else 1.0])
+
+
+def draw_pose(
+    axes: "Axes",
+    pose: NDArray[Any],
+    layout: Layout,
+    heat: NDArray[Any] | None = None,
+    heat_range: tuple[float, float] = (0.0, 1.0),
+) -> "PathCollection":
+    """Draw one (joints, dims) pose upright, and return its joints, for a colour bar.
+
+    Without `heat`, a value for each joint, the left side is blue and the right side orange.
+    """
+    points = upright(pose, layout)
+    sides = {
+        name: colour for pair in layout.mirror for name, colour in zip(pair, (_LEFT, _RIGHT), strict=True)
+    }
+    colours = [sides.get(name, _MIDDLE) if heat is None else "#999999" for name in layout.joints]
+    for joint, parent in layout.bones:
+        axes.plot(*points[[joint, parent]].T, color=colours[joint], linewidth=1.5, solid_capstyle="round")
+    axes.set_aspect("equal")
+    axes.set_axis_off()
+    x, y = points.T
+    if heat is None:
+        return axes.scatter(x, y, s=8, c=colours, zorder=3, clip_on=False)
+    low, high = heat_range
+    sizes = 15 + 85 * np.clip((heat - low) / (high - low or 1), 0, 1)
+    style: dict[str, Any] = {"cmap": "YlOrRd", "edgecolors": _MIDDLE, "linewidths": 0.4, "clip_on": False}
+    return axes.scatter(x, y, s=sizes, c=heat, vmin=low, vmax=high, zorder=3, **style)
+
+
+def plot_clip(tracks: list[NDArray[np.float32]], layout: Layout, title: str, path: Path) -> None:
+    """Save a row of evenly spaced frames for each person, all at one scale."""
+    from matplotlib.figure import Figure
+
+    columns = min(_FRAMES_DRAWN, max(map(len, tracks)))
+    figure = Figure(figsize=(max(1.6 * columns, 5), 2.8 * len(tracks) + 0.4), layout="constrained")
+    kinds = figure.canvas.get_supported_filetypes()
+    if path.suffix[1:].lower() not in kinds:
+        raise InputError(f"{path} does not name a kind of picture. End it in .png, .svg or .pdf.")
+    grid = figure.subplots(len(tracks), columns, sharex=True, sharey=True, squeeze=False)
+    for row, poses in zip(grid, tracks, strict=True):
+        for axes, frame in zip(row, np.linspace(0, len(poses) - 1, columns).round().astype(int), strict=True):
+            draw_pose(axes, poses[frame] - (poses[frame].min(axis=0) + poses[frame].max(axis=0)) / 2, layout)
+            axes.set_title(f"frame {frame}", fontsize=9)
+    figure.suptitle(title, parse_math=False)
+    with replacing(path) as partial:
+        figure.savefig(partial, dpi=120)
