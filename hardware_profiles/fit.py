@@ -13,19 +13,13 @@ from hardware_profiles.activity import Activity
 from hardware_profiles.partition import Core, partition
 from hardware_profiles.pricing import Traffic
 from hardware_profiles.profile import Chip, Profile, Times
+from hardware_profiles.records import LIMIT_NAMES
 from hardware_profiles.rules import messages_of
 from hardware_profiles.wiring import Ints, numbering
 from netx_export.errors import InputError
 from netx_export.network import Network
 
 Floats = NDArray[np.float64]
-
-LIMIT_NAMES = {
-    "neurons": "neurons",
-    "memory_bytes": "bytes of memory",
-    "input_axons": "input axons",
-    "output_axons": "output axons",
-}
 
 
 @dataclass(frozen=True, eq=False)

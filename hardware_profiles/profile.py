@@ -7,7 +7,7 @@ from typing import Annotated, get_args
 
 import msgspec
 
-from hardware_profiles.records import Operation
+from hardware_profiles.records import Amount, Operation
 from netx_export.errors import InputError
 from netx_export.toml_file import read_toml
 
@@ -15,7 +15,6 @@ _FOLDER = Path(__file__).with_name("profiles")
 BUILT_IN = ("45nm", "45nm-int8", "loihi", "loihi-measured", "loihi2")
 _MULTIPLYING = {"graded_synapse", "site_mixing", "attention", "clip_map", "tensor"}
 
-Amount = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 Limit = Annotated[int, msgspec.Meta(ge=1, le=2**40)]
 Side = Annotated[int, msgspec.Meta(ge=1, le=1024)]
 

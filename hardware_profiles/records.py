@@ -1,8 +1,10 @@
 """The records that counting fills and pricing reads. Every figure is per clip, and all of it is JSON data."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
+
+Amount = Annotated[float, msgspec.Meta(ge=0, le=1e18)]
 
 Operation = Literal[
     "lif",
@@ -28,17 +30,23 @@ DESCRIPTIONS: dict[Operation, str] = {
     "clip_map": "linear maps over a whole clip",
     "tensor": "tensor arithmetic without spikes",
 }
+LIMIT_NAMES = {
+    "neurons": "neurons",
+    "memory_bytes": "memory bytes",
+    "input_axons": "input axons",
+    "output_axons": "output axons",
+}
 
 
 class Work(msgspec.Struct, frozen=True):
     """The arithmetic of one projection, product or map."""
 
     operation: Operation
-    sops: float = 0.0
-    macs: float = 0.0
-    dense_ops: float = 0.0
+    sops: Amount = 0.0
+    macs: Amount = 0.0
+    dense_ops: Amount = 0.0
     """What it would take if no input and no weight were zero."""
-    input_rate: float | None = None
+    input_rate: Amount | None = None
     """The firing rate that the paper multiplies `dense_ops` by. None where it counts them all as MACs."""
 
 
@@ -52,12 +60,12 @@ class Layer(msgspec.Struct, frozen=True):
     neurons: int = 0
     fires: bool = False
     """False for a readout and for graded layers, whose `spikes` are their outputs other than 0."""
-    spikes: float = 0.0
-    rate: float = 0.0
+    spikes: Amount = 0.0
+    rate: Amount = 0.0
     silent_neurons: int = 0
     saturated_neurons: int = 0
-    neuron_updates: float = 0.0
-    decays: float = 0.0
+    neuron_updates: Amount = 0.0
+    decays: Amount = 0.0
     """Multiplications of a neuron's current or voltage by its decay."""
 
     @property

@@ -1,0 +1,122 @@
+"""`lava-sgn profile`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import lava_sgn
+from hardware_profiles.records import DESCRIPTIONS, LIMIT_NAMES
+from lava_sgn.cli.shared import AsJson, DataPath, InputBits, Limit, ModelPath, emit, print_table
+from lava_sgn.report import phrases as say
+
+Hardware = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME|FILE",
+        help="45nm, 45nm-int8, loihi, loihi-measured, loihi2 or a TOML file. Repeatable. [default: 45nm, loihi]",
+    ),
+]
+References = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="RUN|FILE", help="A run, a .net file or a profile's .json, to set beside it. Repeatable."
+    ),
+]
+
+
+def profile(
+    model: ModelPath,
+    data: DataPath,
+    hardware: Hardware = None,
+    reference: References = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report as one page.")] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a row for each layer.")] = None,
+    limit: Limit = None,
+    backend: Annotated[str, typer.Option(metavar="engine|lava", help="What to count events in.")] = "engine",
+    input_bits: InputBits = None,
+    as_json: AsJson = False,
+) -> None:
+    """Count a model's events, estimate its energy, and fit it to Loihi."""
+    result = lava_sgn.profile(
+        model,
+        data,
+        hardware=hardware or (),
+        reference=reference or (),
+        html=html,
+        csv=csv,
+        limit=limit,
+        backend=backend,
+        input_bits=input_bits,
+    )
+    emit(result, as_json, show)
+
+
+def show(result: dict[str, Any]) -> None:
+    priced = [name for name in result["hardware"] if name in result["energy_uj"]]
+    score = say.score(result)
+    print(f"{result['model']} on {say.plural(result['clips'], 'clip')} of {result['data']}", end="")
+    print(f": {score[0].lower()} {score[1]}. For one clip:\n" if score else ". For one clip:\n")
+    _show_layers(result, priced)
+    print()
+    for name in priced:
+        print(f"Energy, {name}: {say.figure(result['energy_uj'][name])} uJ")
+        for operation, amount in result["host_energy_uj"][name].items():
+            print(f"  of which {say.figure(amount)} uJ on the host, for {DESCRIPTIONS[operation]}")
+    print(f"Energy by the paper's formula: {say.figure(result['paper_energy_uj'])} uJ\n")
+    _show_fit(result)
+    _show_references(result)
+    for line in (*(say.trouble(layer) for layer in result["layers"] if layer["state"]), *result["notes"]):
+        print(line)
+    print(say.ESTIMATE)
+    for name in priced:
+        print(f"{name}: {result['profiles'][name]['source']}")
+    for key in ("csv", "report"):
+        if key in result:
+            print(f"Wrote {result[key]}")
+
+
+def _show_layers(result: dict[str, Any], priced: list[str]) -> None:
+    def costs(row: dict[str, Any]) -> list[object]:
+        counts = [round(row[key]) for key in ("sops", "macs", "neuron_updates")]
+        return [*counts, *(say.figure(row["energy_uj"][name]) for name in priced)]
+
+    rows = []
+    for layer in result["layers"]:
+        firing = [round(layer["spikes"]), say.percent(layer["rate"])] if layer["fires"] else ["-", "-"]
+        rows.append([layer["name"], layer["neurons"], *firing, *costs(layer)])
+    rows.append(["total", sum(row[1] for row in rows), round(result["spikes"]), "", *costs(result)])
+    header = ["layer", "neurons", "spikes", "rate", "SOPs", "MACs", "updates"]
+    print_table([*header, *(f"{name} uJ" for name in priced)], rows)
+
+
+def _show_fit(result: dict[str, Any]) -> None:
+    for name, fit in say.chips_shown(result).items():
+        facts = [say.verdict(fit).lower(), say.plural(fit["cores"], "core")]
+        if fit["cores"]:
+            facts += [f"limited by {LIMIT_NAMES[fit['limit']]}", f"{say.short(fit['hops'])} hops"]
+        if fit["step_us"] is not None:
+            facts.append(f"{say.figure(fit['step_us'])} us a step on the busiest core")
+        print(f"Fit, {name}: {', '.join(facts)}")
+        for line in (*fit["problems"], *(f"on the host: {work}" for work in say.host_work(fit))):
+            print(f"  {line}")
+    if result["fit"]:
+        print(say.FIT_ESTIMATE, end="\n\n")
+
+
+def _show_references(result: dict[str, Any]) -> None:
+    if not result["references"]:
+        return
+    priced = list(result["references"][0]["energy_uj"])
+    rows = [
+        [
+            *(model["model"], say.precision(model), (say.score(model) or "--")[1]),
+            *(round(model[key]) for key in ("sops", "macs")),
+            *(say.figure(uj) for uj in (*map(model["energy_uj"].get, priced), model["paper_energy_uj"])),
+        ]
+        for model in (result, *result["references"])
+    ]
+    print_table(
+        ["model", "built from", "score", "SOPs", "MACs", *(f"{n} uJ" for n in priced), "paper uJ"], rows
+    )
+    print()
