@@ -5,6 +5,9 @@ import numpy as np
 from netx_export.network import Network
 from netx_export.nodes import Integers, Projection
 
+MAX_SITE_PAIRS = 2**20
+"""`fold` looks at each pair of sites in turn."""
+
 
 def matrix_shape(network: Network, projection: Projection) -> tuple[int, int]:
     target, source = network[projection.target], network[projection.sources[0]]

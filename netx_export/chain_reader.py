@@ -114,7 +114,8 @@ def _neuron(layer: Section) -> Cuba | SigmaDelta:
         raise neuron.refusal(
             f'is of type "{kind}", which cannot be run. The types that can are CUBA, LOIHI, SDNN'
         )
-    threshold = neuron.integer("vThMant", 0, 2**19 - 1 if kind == "SDNN" else 2**25 - 1)
+    limit = 2**19 - 1 if kind == "SDNN" else 2**25 - 1  # so that it fits 32 bits once Lava has shifted it
+    threshold = neuron.integer("vThMant", -limit, limit)
     if kind != "SDNN":
         if "gradedSpike" in neuron and neuron.integer("gradedSpike"):
             raise neuron.refusal("has gradedSpike set, which Lava's LIF lacks. Train with graded_spike=False")

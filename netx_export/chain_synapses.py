@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from netx_export.blocks import fold
+from netx_export.blocks import MAX_SITE_PAIRS, fold
 from netx_export.hdf5 import MAX_BYTES, MAX_NEURONS, Section
 from netx_export.nodes import DELAY_MAX, Input, Integers, Population, Projection, SigmaDelta, same_site
 from netx_export.stock_weights import as_lava_uses
@@ -32,8 +32,8 @@ def dense_projections(
         stack = np.stack([weight, _delays(layer, weight.shape)])
     if slayer_order:
         stack = stack.reshape(-1, neurons, source.channels, source.sites).swapaxes(2, 3).reshape(stack.shape)
-    if target.sites * source.sites > MAX_NEURONS // 16:
-        raise layer.refusal(f"joins more than {MAX_NEURONS // 16:,} pairs of sites")
+    if target.sites * source.sites > MAX_SITE_PAIRS:
+        raise layer.refusal(f"joins more than {MAX_SITE_PAIRS:,} pairs of sites")
     taps, parts = fold(stack, target.sites, source.sites)
     delays = parts[1] if len(parts) > 1 else None
     projections = [

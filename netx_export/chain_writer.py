@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netx_export.blocks import expand, matrix_shape
+from netx_export.blocks import MAX_SITE_PAIRS, expand, matrix_shape
 from netx_export.network import Network
 from netx_export.nodes import Cuba, Node, Population
 from netx_export.stock_weights import STANDS_FOR_ZERO, as_lava_uses
@@ -41,6 +41,8 @@ def _layer(kind: str, name: str, sites: int, channels: int) -> dict[str, Any]:
 def _dense_layer(network: Network, node: Node, previous: str) -> dict[str, Any] | None:
     projections = network.into(node.name)
     if not (isinstance(node, Population) and isinstance(node.neuron, Cuba) and len(projections) == 1):
+        return None
+    if node.sites * network[previous].sites > MAX_SITE_PAIRS:
         return None
     (projection,) = projections
     wiring = projection.gains is None and len(np.unique(projection.taps[:, 1:], axis=0)) == len(

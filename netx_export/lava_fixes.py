@@ -32,10 +32,8 @@ FIXES: dict[str, dict[str, str]] = {
     "lava.magma.core.process.ports.ports": {
         "np.reshape, newshape=": "lambda data, shape: np.reshape(data, shape), shape="
     },
-    # numpy 2 refuses to combine 128 channels with the int8 in which a Conv keeps its groups.
-    "lava.proc.conv.utils": {
-        "    input_shape = input_.shape\n": "    input_shape, groups = input_.shape, int(groups)\n"
-    },
+    # numpy 2 refuses to combine a size of 128 or more with the int8 of a Conv's padding, stride or groups.
+    "lava.proc.conv.models": {"np.int8, precision=8": "np.int32, precision=8"},
     # numpy 2.4 has no int() of a one-element vector, which is how an Input block stores its weight and bias.
     "lava.lib.dl.netx.hdf5": {
         "int(layer_config['weight'])": "layer_config['weight'].item()",

@@ -1,0 +1,216 @@
+import subprocess
+import sys
+from dataclasses import fields, is_dataclass, replace
+
+import h5py
+import numpy as np
+import pytest
+
+from netx_export.errors import InputError
+from netx_export.files import read, slayer_inputs, write
+from netx_export.lava_import import import_lava, install
+from netx_export.nodes import Relay, SigmaDelta
+from tests import reference
+from tests.netx_files import conv, cuba, dense, save_layers, sdnn, skeleton_chain
+from tests.random_networks import random_inputs, random_network
+
+METADATA = {"classes": ["wave", "sit ↓"], "scale": 0.25, "layout": {"parents": [-1, 0]}}
+
+
+def assert_equal_records(found, expected):
+    if is_dataclass(expected):
+        assert type(found) is type(expected)
+        for field in fields(expected):
+            assert_equal_records(getattr(found, field.name), getattr(expected, field.name))
+    elif isinstance(expected, tuple):
+        for pair in zip(found, expected, strict=True):
+            assert_equal_records(*pair)
+    else:
+        np.testing.assert_equal(found, expected)
+
+
+def with_projection(network, position, **changes):
+    projections = list(network.projections)
+    projections[position] = replace(projections[position], **changes)
+    return replace(network, projections=tuple(projections))
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.net"
+
+
+@pytest.fixture
+def chain(path):
+    write(skeleton_chain(0), path)
+    return path
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_graph_comes_back_field_for_field(path, seed):
+    network = replace(random_network(seed), metadata=METADATA)
+    assert write(network, path) == "graph"
+    assert_equal_records(read(path), network)
+
+
+def test_a_foreign_network_can_be_written_again(path):
+    network = read(install() / "trained/gts/pilotnet_sdnn/network.net", input_bits=8)
+    assert network.metadata == {}
+    assert network.output.neuron == SigmaDelta(6, "sigma")
+    assert write(network, path) == "graph"
+    assert_equal_records(read(path), network)
+
+
+@pytest.mark.parametrize("delays", [None, (0, 63)])
+def test_a_chain_comes_back_with_its_blocks(path, delays):
+    network = replace(skeleton_chain(0, delays), metadata=METADATA)
+    assert write(network, path) == "netx"
+    found = read(path)
+    assert (found.input, found.steps, found.metadata) == (network.input, network.steps, METADATA)
+    assert [(p.weight.shape, p.taps.shape) for p in found.projections] == [
+        (p.weight.shape, p.taps.shape) for p in network.projections
+    ]
+    inputs = random_inputs(network)
+    reference.assert_same(reference.run(found, inputs), reference.run(network, inputs))
+
+
+def test_an_edited_weight_is_read_even_between_sites_that_had_none(chain):
+    with h5py.File(chain, "r+") as file:
+        file["layer/1/weight"][4 * 6 + 2, 1 * 7 + 3] = 77
+    encoder = read(chain).projections[0]
+    ((part, _, _),) = [tap for tap in encoder.taps if tuple(tap[1:]) == (4, 1)]
+    assert encoder.weight[part, 2, 3] == 77
+    assert np.count_nonzero(encoder.weight[part]) == 1
+
+
+def test_a_layer_of_zeros_loads_in_stock_netx_as_zeros(path):
+    network = skeleton_chain(0)
+    assert write(with_projection(network, 3, weight=0 * network.projections[3].weight), path) == "netx"
+    assert not read(path).projections[3].weight.any()
+    import_lava()
+    from lava.lib.dl import netx
+
+    assert not netx.hdf5.Network(str(path)).out_layer.synapse.weights.init.any()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda net: with_projection(net, 1, exponent=1),
+        lambda net: with_projection(net, 1, weight=2 * net.projections[1].weight),
+        lambda net: with_projection(net, 0, gains=np.ones(5, int)),
+        lambda net: with_projection(net, 0, taps=np.tile(net.projections[0].taps, (2, 1))),
+        lambda net: replace(net, projections=(*net.projections, net.projections[1])),
+        lambda net: replace(net, nodes=(*net.nodes[:-1], replace(net.output, neuron=Relay()))),
+    ],
+)
+def test_what_stock_netx_would_run_differently_becomes_a_graph(path, change):
+    network = change(skeleton_chain(0))
+    assert write(network, path) == "graph"
+    assert_equal_records(read(path), network)
+
+
+def test_reading_imports_nothing_heavy(chain):
+    code = "import sys; from netx_export.files import read; read(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, chain], text=True).split()
+    assert "h5py" in modules
+    assert not {"lava", "torch", "scipy"} & set(modules)
+
+
+def virtual(file, key):
+    layout = h5py.VirtualLayout((30,), np.int16)
+    layout[:] = h5py.VirtualSource("other.h5", "data", (30,))
+    file.create_virtual_dataset(key, layout)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("lava_sgn/version", 2, "format version 2.*Upgrade"),
+        ("lava_sgn/metadata", "{", "not JSON"),
+        ("layer/1/weight", h5py.ExternalLink("other.h5", "/data"), 'link, "weight"'),
+        ("layer/1/bias", virtual, "another file"),
+        (
+            "layer/1/bias",
+            lambda f, key: f.create_dataset(key, (30,), "i2", external="other.bin"),
+            "another file",
+        ),
+        ("layer/1/weight", lambda f, key: f.create_dataset(key, (10**6, 10**6), "i2", chunks=True), "limit"),
+        ("layer/1/neuron", lambda f, key: f.__setitem__(key, f["layer"]), "levels of groups"),
+        ("layer/1/shape", [10**9], "limits are"),
+        ("layer/1/weight", np.ones((3, 3)), r"/layer/1 has \"weight\" of shape \(3, 3\)"),
+        ("layer/1/weight", np.full((30, 35), np.nan), "from nan"),
+        ("layer/1/weight", "text", "needs numbers"),
+        ("layer/1/sites", 7, "do not divide"),
+        ("layer/2/type", "pool", '/layer/2 is of type "pool"'),
+        ("layer/2/type", "novel", '/layer/2 is of type "novel"'),
+        ("layer/2/neuron/type", "ALIF", '/layer/2/neuron is of type "ALIF"'),
+        ("layer/2/neuron/gradedSpike", True, "gradedSpike"),
+        ("layer/2/neuron/vDecay", [1, 2], "2 values"),
+        ("layer/2", lambda f, key: None, 'no group "2"'),
+    ],
+)
+def test_a_bad_entry_is_refused_by_name(chain, key, value, message):
+    with h5py.File(chain, "r+") as file:
+        del file[key]
+        if callable(value):
+            value(file, key)
+        else:
+            file[key] = value
+    with pytest.raises(InputError, match=message):
+        read(chain)
+
+
+def test_damage_is_refused_as_bad_input(chain):
+    whole = chain.read_bytes()
+    for content in (b"", b"not a network", whole[: len(whole) // 2], whole[:-1]):
+        chain.write_bytes(content)
+        with pytest.raises(InputError, match="truncated, damaged or not HDF5"):
+            read(chain)
+    with pytest.raises(InputError, match="no file"):
+        read(chain.parent)
+
+
+def test_input_bits_cannot_contradict_the_file(chain):
+    assert read(chain, input_bits=8).input.bits == 8
+    with pytest.raises(InputError, match="8 bits, not 4"):
+        read(chain, input_bits=4)
+
+
+def test_a_refused_layer_can_be_cut_off():
+    path = install() / "trained/gts/ntidigits/ntidigits.net"
+    with pytest.raises(InputError, match=r'"average".*layers=5'):
+        read(path)
+    assert [node.channels for node in read(path, layers=5).nodes] == [256, 256, 242]
+
+
+def test_what_stock_netx_would_drop_or_fail_on_is_refused(path):
+    rng, shape = np.random.default_rng(0), (2, 5, 6)
+    image, kernel = {"type": "input", "shape": shape}, conv(rng, shape, 4, (2, 3), cuba(5))
+    for layers, message in [
+        ([kernel], "input of unknown size"),
+        ([image, kernel | {"delay": [1, 2, 0, 0]}], "convolution with delays"),
+        ([image, kernel | {"stride": (2, 1)}], "does not follow"),
+        ([image, kernel | {"groups": 2}], "2 groups"),
+        ([image], "must end in a layer of neurons"),
+        ([dense(rng, 3, 4, sdnn(1, activation="tanh"))], '"tanh"'),
+        ([dense(rng, 3, 4, sdnn(1, sigma_output=True), bias=np.ones(4))], "Sigma neuron"),
+        ([dense(rng, 3, 4, cuba(1), delay=np.ones(5))], "delays of shape"),
+        ([dense(rng, 3, 4, cuba(1), delay=1, weight_rec=np.eye(4)) | {"type": "dense_rec"}], "recurrent"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read(save_layers(path, layers))
+
+
+def test_slayer_inputs_put_each_value_at_its_pixel(path):
+    shape = (2, 5, 6)
+    kernel = conv(np.random.default_rng(0), shape, 4, (2, 3), cuba(5))
+    network = read(save_layers(path, [{"type": "input", "shape": shape}, kernel]))
+    array = np.zeros((3, *shape, 7))
+    array[2, 1, 3, 4, 6] = 1
+    assert np.argwhere(slayer_inputs(network, array)).tolist() == [[2, 6, 3 * 6 + 4, 1]]
+    with pytest.raises(InputError, match=r"\(clips, 2, 5, 6, steps\)"):
+        slayer_inputs(network, array[0])
+    for bad in (array / 2, array * np.nan, array * 2**40, array.astype(str)):
+        with pytest.raises(InputError, match="whole numbers"):
+            slayer_inputs(network, bad)
