@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from lava_sgn.cli import clips, profile, simulate, train
+from lava_sgn.cli import clips, install, profile, simulate, train
 from netx_export.errors import InputError, RunError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command()(simulate.simulate)
 app.command()(simulate.verify)
 app.command()(profile.profile)
 app.command()(clips.predict)
+app.command()(install.install_lava)
 
 
 def main() -> None:

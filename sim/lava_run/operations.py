@@ -35,7 +35,7 @@ def shared_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return np.frombuffer(mmap.mmap(-1, size), dtype).reshape(shape)
 
 
-def _wrapped(products: NDArray[np.float64]) -> Integers:
+def _wrapped(products: NDArray[Any]) -> Integers:
     """Products go through float64, which is exact to 53 bits, since numpy multiplies integers slowly."""
     return products.astype(np.int64).astype(np.int32)
 
@@ -154,7 +154,8 @@ class Record:
     """Counts what the input and each population emit, keeps it if asked, and keeps the output's last step."""
 
     def __init__(self, network: Network, runs: int, steps: int, keep: bool) -> None:
-        shapes = {node.name: (node.sites, node.channels) for node in (network.input, *network.populations)}
+        names = [network.input.name, *(node.name for node in network.populations)]
+        shapes = {name: (network[name].sites, network[name].channels) for name in names}
         self.inlets: Sequence[Inlet] = [Inlet(name) for name in shapes]
         self.events = {name: shared_zeros(shape, np.int64) for name, shape in shapes.items()}
         self.outputs = {

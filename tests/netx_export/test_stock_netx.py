@@ -110,7 +110,7 @@ def test_engine_matches_stock_netx_in_every_layer(stock, name):
         np.testing.assert_array_equal(ours[0].T.reshape(theirs.shape), theirs, err_msg=layer)
     # The last layer of a trained network may be a readout that never fires.
     for theirs in expected[: -1 if name in TRAINED else None]:
-        assert 0 < np.count_nonzero(theirs) and len(np.unique(theirs)) > 1
+        assert len(np.unique(theirs)) > 1
 
 
 def test_the_documented_script_gives_the_engines_scores(tmp_path):
