@@ -6,11 +6,13 @@ from hardware_profiles.activity import Activity
 from hardware_profiles.records import Counts, Layer, Operation, Work
 from hardware_profiles.rules import Rules
 from netx_export.network import Network
-from netx_export.nodes import DECAY_UNIT, NEVER_FIRES, Attention, ClipMap, Cuba, Node, Population, SigmaDelta
+from netx_export.nodes import DECAY_UNIT, Attention, ClipMap, Cuba, Node, Population, SigmaDelta
 
 __all__ = ["Counts", "Layer", "Work", "count", "kind_of"]
 
 SATURATED_RATE = 0.9
+READOUT_THRESHOLD = 2**17 - 1
+"""Loihi's highest threshold, which marks a layer that is read by its voltage."""
 
 
 def count(network: Network, activity: Activity, clips: int | None = None, weight_bits: int = 8) -> Counts:
@@ -37,20 +39,26 @@ def _layer(node: Node, rules: Rules) -> Layer:
     return _population(node, rules)
 
 
+def _fires(node: Population, spiked: bool) -> bool:
+    if isinstance(node.neuron, Cuba):
+        return spiked or node.neuron.threshold < READOUT_THRESHOLD
+    return isinstance(node.neuron, SigmaDelta) and node.neuron.stage != "sigma"
+
+
 def _population(node: Population, rules: Rules) -> Layer:
     projections = rules.network.into(node.name)
     events, neurons, kind = rules.activity.events[node.name], node.sites * node.channels, kind_of(node)
     chances = rules.activity.runs * rules.activity.steps
     updates = 0.0 if kind == "relay" else neurons * rules.steps_a_clip
-    lif = node.neuron if isinstance(node.neuron, Cuba) else None
-    decays = (lif.current_decay, lif.voltage_decay) if lif else ()
+    neuron = node.neuron
+    decays = (neuron.current_decay, neuron.voltage_decay) if isinstance(neuron, Cuba) else ()
     return Layer(
         name=node.name,
         kind=kind,
         work=tuple(rules.projection(projection) for projection in projections),
         weights=sum(part.size for p in projections for part in (p.weight, p.gains) if part is not None),
         neurons=neurons,
-        fires=lif.threshold < NEVER_FIRES if lif else kind == "sigma_delta",
+        fires=_fires(node, spiked=bool(events.any())),
         spikes=int(events.sum()) / rules.clips,
         rate=int(events.sum()) / (neurons * chances),
         silent_neurons=int(np.count_nonzero(events == 0)),

@@ -51,8 +51,8 @@ class Fit:
         """The limits that no number of cores would meet."""
         broken = {(core.layer, name): None for core in self.cores for name in sorted(core.exceeds(self.chip))}
         return [
-            f'A single neuron of "{layer}" needs more than the {getattr(self.chip, name):,} '
-            f"{LIMIT_NAMES[name]} of a core."
+            f'A single neuron of "{layer}" is over the limit on {LIMIT_NAMES[name]}, '
+            f"which is {getattr(self.chip, name):,} a core."
             for layer, name in broken
         ]
 

@@ -32,7 +32,7 @@ DESCRIPTIONS: dict[Operation, str] = {
 }
 LIMIT_NAMES = {
     "neurons": "neurons",
-    "memory_bytes": "memory bytes",
+    "memory_bytes": "memory",
     "input_axons": "input axons",
     "output_axons": "output axons",
 }

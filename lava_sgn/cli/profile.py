@@ -14,7 +14,7 @@ Hardware = Annotated[
     list[str] | None,
     typer.Option(
         metavar="NAME|FILE",
-        help="45nm, 45nm-int8, loihi, loihi-measured, loihi2 or a TOML file. Repeatable. [default: 45nm, loihi]",
+        help="45nm, 45nm-int8, loihi, loihi-measured, loihi2 or a TOML file. Repeatable.",
     ),
 ]
 References = Annotated[
@@ -85,7 +85,8 @@ def _show_layers(result: dict[str, Any], priced: list[str]) -> None:
     for layer in result["layers"]:
         firing = [round(layer["spikes"]), say.percent(layer["rate"])] if layer["fires"] else ["-", "-"]
         rows.append([layer["name"], layer["neurons"], *firing, *costs(layer)])
-    rows.append(["total", sum(row[1] for row in rows), round(result["spikes"]), "", *costs(result)])
+    neurons = sum(layer["neurons"] for layer in result["layers"])
+    rows.append(["total", neurons, round(result["spikes"]), "", *costs(result)])
     header = ["layer", "neurons", "spikes", "rate", "SOPs", "MACs", "updates"]
     print_table([*header, *(f"{name} uJ" for name in priced)], rows)
 

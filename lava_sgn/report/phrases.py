@@ -11,7 +11,7 @@ EVENTS = {
     "neuron_updates": "Neuron updates",
     "spikes": "Spikes",
     "messages": "Messages and hops",
-    "host": "Work on the host, at 45 nm",
+    "host": "Work on the host",
 }
 ESTIMATE = (
     "Energy is an estimate: counted events times published constants. It leaves out memory traffic, "
@@ -65,8 +65,8 @@ def verdict(fit: Mapping[str, Any]) -> str:
 def host_work(fit: Mapping[str, Any]) -> list[str]:
     """Each operation that the chip lacks, and the layers that need it."""
     return [
-        f"{DESCRIPTIONS[operation]} ({', '.join(layers) if len(layers) < 4 else plural(len(layers), 'layer')})"
-        for operation, layers in fit["on_host"].items()
+        f"{DESCRIPTIONS[operation]} ({', '.join(names) if len(names) < 4 else plural(len(names), 'layer')})"
+        for operation, names in fit["on_host"].items()
     ]
 
 
@@ -76,7 +76,8 @@ def trouble(layer: Mapping[str, Any]) -> str:
         "dead": ("silent_neurons", "never fired"),
         "saturated": ("saturated_neurons", "fired at nine steps in ten or more"),
     }[layer["state"]]
-    return f'"{layer["name"]}" is {layer["state"]}: {percent(layer[key] / layer["neurons"])} of its neurons {what}.'
+    share = percent(layer[key] / layer["neurons"])
+    return f'"{layer["name"]}" is {layer["state"]}: {share} of its neurons {what}.'
 
 
 def precision(model: Mapping[str, Any]) -> str:

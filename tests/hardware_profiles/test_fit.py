@@ -69,7 +69,9 @@ def test_output_axons_bind():
 
 def test_a_fan_in_that_no_core_holds_is_reported():
     placed = fit(*dense_chain(5000, 10), LOIHI)
-    assert placed.problems == ['A single neuron of "layer1" needs more than the 4,096 input axons of a core.']
+    assert placed.problems == [
+        'A single neuron of "layer1" is over the limit on input axons, which is 4,096 a core.'
+    ]
     assert (sizes(placed), placed.limit) == ([10], "input_axons")
 
 
