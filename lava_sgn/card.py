@@ -34,6 +34,8 @@ class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What trained it."""
     score_per_volt: float = 1.0
     """The factor from the readout's last voltage to logits, or to an embedding."""
+    windows: int = 1
+    """Gait: how many windows a walk's embedding is the mean of."""
     unknown_distance: float | None = None
     """Gait: beyond this distance a walk is of nobody in the gallery."""
 

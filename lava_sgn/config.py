@@ -16,6 +16,7 @@ PRESETS = Path(__file__).with_name("presets")
 Width = Annotated[int, Meta(ge=1, le=8192)]
 Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 NotNegative = Annotated[float, Meta(ge=0)]
+Scale = Annotated[float, Meta(ge=1, le=1024)]
 
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -52,6 +53,31 @@ class SignalSgn(Section, frozen=True):
             raise ValueError(f"{self.heads} heads do not divide each of the channels {self.channels}")
 
 
+class Gait(Section, frozen=True):
+    wavelet: str = "none"
+    scales: Annotated[int, Meta(ge=1, le=128)] = 16
+    scale_range: tuple[Scale, Scale] = (2.0, 32.0)
+    channels: Annotated[int, Meta(ge=2, le=1024)] = 16
+    """Of the wavelet stream's CNN."""
+    body: Annotated[tuple[Width, ...], Meta(min_length=1)] = (256,)
+    """Like the next two, for gait-edge."""
+    rhythm: Count = 0
+    initial_bias: float = 0.5
+    loss: Literal["triplet", "contrastive"] = "triplet"
+    margin: NotNegative = 0.01
+    temperature: Annotated[float, Meta(gt=0)] = 0.1
+    walks: Annotated[int, Meta(ge=2, le=1024)] = 4
+    """Of each person in a batch."""
+    reverse: Share = 0.5
+    """The chance that a training window is played backwards."""
+    windows: Annotated[int, Meta(ge=1, le=256)] = 7
+    """How many windows a walk's embedding is the mean of."""
+    shrinkage: NotNegative = 0.0
+    """Above 0, the last layer is solved after training: see `gait.whitening`."""
+    validation: Share = 0.1
+    """The share of the training people who are kept aside to set the distance of a stranger."""
+
+
 class Optimiser(Section, frozen=True):
     kind: Literal["adamw", "sgd"] = "adamw"
     learning_rate: Annotated[float, Meta(gt=0)] = 5e-3
@@ -71,7 +97,7 @@ class Optimiser(Section, frozen=True):
 
 
 class Config(Section, frozen=True):
-    model: Literal["edge", "signal-sgn"] = "edge"
+    model: Literal["edge", "signal-sgn", "gait-edge", "gaitmixer", "gaitformer", "gaitgraph"] = "edge"
     neurons: Literal["slayer", "float", "relu"] = "slayer"
     kernels: Literal["fused", "stock"] = "fused"
     precision: Literal["auto", "fp32", "bf16"] = "auto"
@@ -87,10 +113,17 @@ class Config(Section, frozen=True):
     neuron: Neuron = Neuron()
     edge: Edge = Edge()
     signal: SignalSgn = SignalSgn()
+    gait: Gait = Gait()
+
+    @property
+    def task(self) -> Literal["action", "gait"]:
+        return "gait" if self.model.startswith("gait") else "action"
 
     def __post_init__(self) -> None:
         if self.model == "signal-sgn" and self.neuron.leak != 0.5:
             raise ValueError("signal-sgn has the paper's neuron, whose neuron.leak is 0.5")
+        if self.task == "action" and self.gait.wavelet != "none":
+            raise ValueError(f"--wavelet is for the gait models, and not for {self.model}")
 
 
 def resolve(*layers: Mapping[str, Any]) -> Config:

@@ -7,8 +7,20 @@ import numpy as np
 
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.splits import copies_in_training
+from lava_sgn.gait.scoring import score_gait
 from lava_sgn.stored import Stored
 from netx_export.errors import InputError
+
+
+def score(models: Sequence[Stored], datasets: Sequence[Dataset]) -> dict[str, Any]:
+    """Accuracy for actions, and ranks for gait."""
+    for model, dataset in zip(models, datasets, strict=True):
+        if model.own_card.task != dataset.task:
+            raise InputError(
+                f"{model.path} is for {model.own_card.task} data, but {dataset.name} holds {dataset.task} data. "
+                "Gait data is what has gallery/ and probe/, each with a folder for each person."
+            )
+    return (score_gait if datasets[0].task == "gait" else score_actions)(models, datasets)
 
 
 def score_actions(models: Sequence[Stored], datasets: Sequence[Dataset]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from lava_sgn.card import Card, read_card
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.load import load
 from lava_sgn.data.preprocess import Encoded, encode
+from lava_sgn.gait.windows import even_windows
 from netx_export.errors import InputError
 from netx_export.network import Network
 
@@ -57,7 +58,12 @@ class Stored:
         # Other data may well use some of the same file names; only the same data has them all.
         if not tested.any() and held_out.sum() == len(self.own_card.test_ids):
             tested = held_out
-        return (dataset.take(tested) if tested.any() else dataset).take(slice(limit))
+        return self.as_runs((dataset.take(tested) if tested.any() else dataset).take(slice(limit)))
+
+    def as_runs(self, clips: Dataset) -> Dataset:
+        """A gait model runs on each window of a walk, as an action model does on each person of a clip."""
+        card = self.own_card
+        return even_windows(clips, card.preprocess.frames, card.windows) if card.task == "gait" else clips
 
     def encoded(self, dataset: Dataset) -> Iterator[Encoded]:
         """The clips' inputs, in chunks of bounded size."""
@@ -67,7 +73,7 @@ class Stored:
                 f"{dataset.name} has {dataset.dims}D poses, but {self.path} was trained on {card.dims}D ones."
             )
         values = card.preprocess.steps * len(card.layout.joints) * card.preprocess.channels(card.dims)
-        size = min(max(_CHUNK_VALUES // values, 1), 512)
+        size = min(max(_CHUNK_VALUES // (values * card.windows), 1), 512)
         for start in range(0, len(dataset), size):
             yield encode(dataset.take(slice(start, start + size)), card.preprocess)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import lava_sgn
+from lava_sgn.cli.gait import show_ranks
 from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, emit
 
 Protocol = Annotated[
@@ -21,11 +22,19 @@ ConfigFile = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset, o
 def train(
     data: DataPath,
     out: Annotated[Path, Option(metavar="RUN", help="The folder to write.")],
-    model: Annotated[str | None, Option(help="edge (default) or signal-sgn.")] = None,
+    model: Annotated[
+        str | None,
+        Option(
+            help="edge (default) or signal-sgn; for gait, gait-edge (default), gaitmixer, gaitformer or gaitgraph."
+        ),
+    ] = None,
     neurons: Annotated[str | None, Option(help="slayer (default), float or relu.")] = None,
     kernels: Annotated[str | None, Option(help="fused (default), or stock for SLAYER's own code.")] = None,
     stream: Annotated[
         str | None, Option(help="joint, bone, joint-motion, bone-motion, or several with commas.")
+    ] = None,
+    wavelet: Annotated[
+        str | None, Option(help="A gait model's wavelet stream: morl, mexh, gaus1, shan, cmor or none.")
     ] = None,
     layout: LayoutName = None,
     protocol: Protocol = None,
@@ -49,6 +58,7 @@ def train(
         neurons=neurons,
         kernels=kernels,
         stream=stream,
+        wavelet=wavelet,
         layout=layout,
         protocol=protocol,
         epochs=epochs,
@@ -88,6 +98,9 @@ def export(
 
 
 def show_score(result: dict[str, Any]) -> None:
+    if "rank1" in result:
+        show_ranks(result)
+        return
     print(f"Accuracy {result['accuracy']:.1%} on {result['clips']:,} clips.")
     if clean := result.get("without_copies"):
         print(f"Accuracy {clean['accuracy']:.1%} on the {clean['clips']:,} that have no copy in training.")

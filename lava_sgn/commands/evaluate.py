@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from lava_sgn.scoring import score_actions
+from lava_sgn.scoring import score
 from lava_sgn.stored import open_model
 from netx_export.errors import InputError
 
@@ -16,4 +16,4 @@ def evaluate(
     opened = [open_model(path) for path in ([models] if isinstance(models, str | Path) else models)]
     if not opened:
         raise InputError("Give at least one MODEL, and then DATA.")
-    return score_actions(opened, [model.load(data, protocol) for model in opened])
+    return score(opened, [model.load(data, protocol) for model in opened])

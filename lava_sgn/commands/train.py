@@ -13,9 +13,13 @@ from lava_sgn import console
 from lava_sgn.card import Card
 from lava_sgn.config import Config, merged, read_settings, resolve
 from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.load import load_quietly
+from lava_sgn.gait.finish import finish
+from lava_sgn.gait.task import Walks
+from lava_sgn.layers.graph import Graph
 from lava_sgn.models.build import build
 from lava_sgn.run import Run
-from lava_sgn.scoring import score_actions
+from lava_sgn.scoring import score
 from lava_sgn.stored import Stored, open_model
 from lava_sgn.training import devices, transfer
 from lava_sgn.training.checkpoint import write_tensors
@@ -34,6 +38,7 @@ def train(
     neurons: str | None = None,
     kernels: str | None = None,
     stream: str | None = None,
+    wavelet: str | None = None,
     layout: str | Path | None = None,
     protocol: str | None = None,
     epochs: int | None = None,
@@ -57,6 +62,7 @@ def train(
         "protocol": protocol,
         "epochs": epochs,
         "seed": seed,
+        "gait.wavelet": wavelet,
     }
     flags = {key: value for key, value in named.items() if value is not None}
     if stream is not None:
@@ -78,6 +84,8 @@ def train(
     source = open_model(given["init"]) if given.get("init") else None
     if source is not None and source.path.resolve() == folder.path.resolve():
         raise InputError(f"--init and --out are both {out}, which would lose it. Use another --out.")
+    if source is None and "model" not in given and load_quietly(data, layout, protocol)[0].task == "gait":
+        given["model"] = "gait-edge"
     chosen = resolve(transfer.inherited(source) if source else {}, given)
     dataset, chosen, card = prepare(data, layout or (source.own_card.layout if source else None), chosen)
     return _run(dataset, chosen, card, folder, source, device, starts=True)
@@ -115,7 +123,7 @@ def _run(
         "seconds": seconds,
         "run": str(folder.path),
     }
-    return score_actions([run], [dataset]) | about
+    return score([run], [dataset]) | about
 
 
 def _train(
@@ -146,7 +154,11 @@ def _train(
         if starts:
             folder.start(config, card)
     fabric.barrier()
-    fit(fabric, module, Actions(clips, config, card), config, folder)
+    fit(fabric, module, (Walks if config.task == "gait" else Actions)(clips, config, card), config, folder)
     if fabric.is_global_zero:
-        folder.write_card(replace(card, score_per_volt=module.readout.score_per_volt))
+        if config.task == "gait":
+            card = finish(module, clips, config.gait, card)
+        if isinstance(module, Graph):
+            card = replace(card, score_per_volt=module.readout.score_per_volt)
+        folder.write_card(card)
         write_tensors(module.state_dict(), folder.weights)

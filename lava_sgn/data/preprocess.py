@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from lava_sgn.data import normalise
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.layout import Layout
+from lava_sgn.data.signals import Signals
 
 Stream = Literal["joint", "bone", "joint-motion", "bone-motion", "pose", "offset"]
 Normalisation = Literal["body", "minmax", "centre"]
@@ -37,12 +38,20 @@ class Preprocess(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     )
     scales: tuple[float, ...] = ()
     """What each stream is multiplied by before rounding. Training measures these."""
+    signals: Signals = Signals()
+    """For gait: once they have a `shape`, they take the place of `streams` and `history`."""
 
     @property
     def frames(self) -> int:
         return self.steps * self.frames_per_step
 
+    @property
+    def measured(self) -> bool:
+        return bool(self.signals.means) if self.signals else len(self.scales) == len(self.streams)
+
     def channels(self, dims: int) -> int:
+        if self.signals:
+            return self.signals.channels(dims)
         return (self.frames_per_step + self.history) * len(self.streams) * dims
 
 
@@ -81,6 +90,8 @@ def encode(
     `times` (clips, frames) says where to sample, from 0 at a clip's first frame to 1 at its last.
     """
     poses, owners = normalised_poses(dataset, settings, times, distortion)
+    if settings.signals:
+        return Encoded(settings.signals.encode(poses, _parents(dataset.layout), INPUT_UNIT), owners)
     inputs = np.empty((len(poses), settings.steps, poses.shape[2], settings.channels(dataset.dims)), np.int8)
     scales = np.array(settings.scales, np.float32)
     normalise.write_streams(poses, _parents(dataset.layout), _codes(settings), scales, inputs)
@@ -118,6 +129,9 @@ def normalised_poses(
 def with_scales(dataset: Dataset, settings: Preprocess) -> Preprocess:
     """`settings` with the scales that bring each stream of these clips to a root mean square of 32."""
     poses, _ = normalised_poses(dataset.take(slice(None, None, 1 + len(dataset) // 1024)), settings)
+    if settings.signals:
+        signals = settings.signals.measured(poses, _parents(dataset.layout))
+        return msgspec.structs.replace(settings, signals=signals)
     sizes = normalise.stream_sizes(poses, _parents(dataset.layout), _codes(settings))
     # A stream with nothing in it, as the motion of one frame, has only rounding errors to magnify.
     floor = 1e-4 * float(poses.std()) or 1.0

@@ -14,28 +14,38 @@ from lava_sgn.data.layout import Layout
 from lava_sgn.data.load import load
 from lava_sgn.data.preprocess import can_face, with_scales
 from lava_sgn.data.splits import copies_in_training, hold_out
+from lava_sgn.gait.people import check_suits, check_walks
+from lava_sgn.gait.windows import even_windows
 from netx_export.errors import InputError
 
 _CLIPS_SHOWN = {"edge": 200_000, "signal-sgn": 60_000}
 """How many clips a default training shows the model, within 10 to 400 epochs."""
+_WINDOWS_SHOWN = 37_200
+"""Likewise for gait: the paper's 100 epochs, on KGBD."""
 
 
 def prepare(
     data: str | Path, layout: str | Path | Layout | None, config: Config
 ) -> tuple[Dataset, Config, Card]:
     dataset = load(data, layout, config.protocol or None)
+    check_suits(dataset, config)
     unsplit = bool((dataset.splits == "").all())
     if unsplit:
         dataset = hold_out(dataset, config.seed)
     train = dataset.split("train")
-    classes = tuple(natsorted(str(label) for label in set(train.labels)))
-    _check(dataset, classes)
-    settings = config.preprocess
-    if len(settings.scales) != len(settings.streams):
-        settings = with_scales(train, settings)
+    settings, gait = config.preprocess, config.task == "gait"
+    classes = () if gait else tuple(natsorted(str(label) for label in set(train.labels)))
+    if gait:
+        check_walks(dataset)
+    else:
+        _check(dataset, classes)
+    if not settings.measured:
+        settings = with_scales(even_windows(train, settings.frames, 1) if gait else train, settings)
     shown = len(train) * config.optimiser.repeats
     config = replace(
-        config, epochs=config.epochs or min(max(round(_CLIPS_SHOWN[config.model] / shown), 10), 400)
+        config,
+        epochs=config.epochs
+        or min(max(round(_CLIPS_SHOWN.get(config.model, _WINDOWS_SHOWN) / shown), 10), 400),
     )
     lengths = train.spans[..., 1].max(1)
     card = Card(
@@ -53,6 +63,7 @@ def prepare(
         protocol=dataset.protocol,
         test_ids=tuple(dataset.split("test").ids.tolist()) if unsplit else (),
         typical_frames=int(np.median(lengths)),
+        windows=config.gait.windows if gait else 1,
     )
     return dataset, config, card
 

@@ -21,7 +21,7 @@ from netx_export.network import Network
 from netx_export.nodes import STATE_SHIFT, Cuba, Projection
 from netx_export.toml_file import convert
 
-_ARCHITECTURE = ("model", "neuron", "edge", "signal")
+_ARCHITECTURE = ("model", "neuron", "edge", "signal", "gait")
 
 
 def config_of(source: Stored) -> Config:

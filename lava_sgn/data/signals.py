@@ -1,0 +1,70 @@
+"""What a gait model is shown at each joint. Identity lies in small departures from the average walker."""
+
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int64]
+
+
+class Signals(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The channels of a joint are its `shape`, and then its last `velocities` velocities, oldest first."""
+
+    shape: tuple[Literal["pose", "bone", "length"], ...] = ()
+    """Its place about the body's centre, the bone from its parent, and that bone's length."""
+    velocities: Annotated[int, msgspec.Meta(ge=1, le=256)] = 1
+    means: tuple[float, ...] = ()
+    """Of each joint's shape and velocity. Training measures these and the deviations."""
+    deviations: tuple[float, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.shape)
+
+    def shape_channels(self, dims: int) -> int:
+        return sum(1 if part == "length" else dims for part in self.shape)
+
+    def channels(self, dims: int) -> int:
+        return self.shape_channels(dims) + self.velocities * dims
+
+    def measured(self, poses: Floats, parents: Integers) -> "Signals":
+        values = self._values(poses, parents).astype(np.float64)
+        # A root's bone is always zero, and has only rounding errors to magnify.
+        deviations = np.maximum(values.std((0, 1)), 1e-4 * float(poses.std()) or 1.0)
+        return msgspec.structs.replace(
+            self, means=_stored(values.mean((0, 1))), deviations=_stored(deviations)
+        )
+
+    def encode(self, poses: Floats, parents: Integers, unit: int) -> NDArray[np.int8]:
+        """(runs, frames, joints, dims) to (runs, frames, joints, channels), with `unit` to a deviation."""
+        runs, frames, joints, dims = poses.shape
+        means, deviations = np.array([self.means, self.deviations], np.float32).reshape(2, joints, -1)
+        values = self._values(poses, parents)
+        values -= means
+        values *= unit / deviations
+        rounded = np.rint(values, out=values).clip(-127, 127, out=values).astype(np.int8)
+        inputs = np.zeros((runs, frames, joints, self.channels(dims)), np.int8)
+        first = self.shape_channels(dims)
+        inputs[..., :first] = rounded[..., :first]
+        earlier = np.pad(
+            rounded[..., first:].transpose(0, 2, 1, 3), [(0, 0), (0, 0), (self.velocities - 1, 0), (0, 0)]
+        )
+        recent = np.lib.stride_tricks.sliding_window_view(
+            earlier.reshape(runs, joints, -1), self.velocities * dims, 2
+        )
+        inputs[..., first:] = recent[:, :, ::dims].transpose(0, 2, 1, 3)
+        return inputs
+
+    def _values(self, poses: Floats, parents: Integers) -> Floats:
+        joints = poses.shape[2]
+        pose = (np.eye(joints, dtype=np.float32) - np.float32(1 / joints)) @ poses
+        bone = poses - poses.take(parents, 2)
+        parts = {"pose": pose, "bone": bone, "length": np.sqrt(np.einsum("...i,...i", bone, bone))[..., None]}
+        velocity = np.diff(pose, axis=1, prepend=pose[:, :1])
+        return np.concatenate([*(parts[part] for part in self.shape), velocity], -1)
+
+
+def _stored(values: NDArray[np.float64]) -> tuple[float, ...]:
+    return tuple(float(f"{value:.6g}") for value in values.ravel())

@@ -1,0 +1,46 @@
+"""What follows the last epoch of a gait model: its last layer is solved, and its threshold is set."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from msgspec.structs import replace
+from numpy.typing import NDArray
+from torch import nn
+
+from lava_sgn.card import Card
+from lava_sgn.config import Gait
+from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.preprocess import encode
+from lava_sgn.gait import whitening
+from lava_sgn.gait.people import divided, unknown_distance
+from lava_sgn.gait.ranking import Floats, unit_length
+from lava_sgn.gait.windows import even_windows
+
+_WINDOWS_AT_ONCE = 64
+
+
+@torch.no_grad()
+def finish(model: nn.Module, train: Dataset, settings: Gait, card: Card) -> Card:
+    taught, held = divided(train, settings.validation)
+    device = next(model.eval().parameters()).device
+    if settings.shrinkage:
+        features = by_window(lambda inputs: whitening.last_features(model, inputs.to(device)), taught, card)
+        whitening.whiten(model, features, taught.labels, settings.shrinkage)
+    if not len(held):
+        return card
+    embeddings = unit_length(by_window(lambda inputs: model(inputs.to(device)), held, card).mean(1))
+    return replace(card, unknown_distance=unknown_distance(embeddings, held.labels))
+
+
+def by_window(compute: Callable[[torch.Tensor], torch.Tensor], walks: Dataset, card: Card) -> Floats:
+    """(walks, windows, values), on the windows that a walk is recognised by."""
+    windows, size = (
+        even_windows(walks, card.preprocess.frames, card.windows),
+        -(-_WINDOWS_AT_ONCE // card.windows),
+    )
+    values: list[NDArray[np.float64]] = []
+    for start in range(0, len(walks), size):
+        inputs = encode(windows.take(slice(start, start + size)), card.preprocess).inputs
+        values.append(compute(torch.from_numpy(inputs)).double().cpu().numpy())
+    return np.concatenate(values).reshape(len(walks), card.windows, -1)
