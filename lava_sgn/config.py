@@ -136,6 +136,15 @@ def resolve(*layers: Mapping[str, Any]) -> Config:
     )
 
 
+def changed(config: Config, settings: Mapping[str, Any]) -> Config:
+    return resolve(as_table(config), settings)
+
+
+def as_table(record: Any) -> dict[str, Any]:
+    table: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(record))
+    return table
+
+
 def read_settings(name_or_file: str | Path) -> dict[str, Any]:
     """A preset by its name, or a user's TOML file."""
     presets = {file.stem: file for file in sorted(PRESETS.glob("*.toml"))}

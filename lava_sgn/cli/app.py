@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from lava_sgn.cli import clips, install, profile, simulate, train
+from lava_sgn.cli import clips, install, profile, simulate, studies, train
 from netx_export.errors import InputError, RunError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 
 
+app.command()(studies.demo)
 app.command()(clips.inspect)
 app.command()(train.train)
 app.command()(train.evaluate)
@@ -24,6 +25,8 @@ app.command()(simulate.simulate)
 app.command()(simulate.verify)
 app.command()(profile.profile)
 app.command()(clips.predict)
+app.command()(studies.explain)
+app.command()(studies.ablate)
 app.command()(install.install_lava)
 
 

@@ -15,6 +15,7 @@ Protocol = Annotated[
 ]
 Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting.")]
 Epochs = Annotated[int | None, Option(min=1, help="By default, set by the size of the data.")]
+Seed = Annotated[int | None, Option(min=0, help="0 by default.")]
 Device = Annotated[str, Option(help="auto, cpu or cuda.")]
 ConfigFile = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset, or a TOML file of settings.")]
 
@@ -25,7 +26,7 @@ def train(
     model: Annotated[
         str | None,
         Option(
-            help="edge (default) or signal-sgn; for gait, gait-edge (default), gaitmixer, gaitformer or gaitgraph."
+            help="edge (default), signal-sgn; for walks gait-edge (default), gaitmixer, gaitformer, gaitgraph."
         ),
     ] = None,
     neurons: Annotated[str | None, Option(help="slayer (default), float or relu.")] = None,
@@ -39,12 +40,15 @@ def train(
     layout: LayoutName = None,
     protocol: Protocol = None,
     epochs: Epochs = None,
-    seed: Annotated[int | None, Option(min=0, help="0 by default.")] = None,
+    seed: Seed = None,
     init: Annotated[Path | None, Option(metavar="MODEL", help="Start from this run or .net file.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the training in RUN.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in RUN.")] = False,
     config: ConfigFile = None,
     assignments: Assignments = None,
+    energy_budget: Annotated[
+        float | None, Option(metavar="UJ", help="Size edge to this energy at 45 nm.")
+    ] = None,
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
@@ -68,6 +72,7 @@ def train(
         overwrite=overwrite,
         config=config,
         settings=parse_assignments(assignments or ()),
+        energy_budget=energy_budget,
         device=device,
     )
     if result:  # of several processes, only the first has one

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import torch
 from lightning_fabric import Fabric
 from msgspec.structs import replace
 
 from lava_sgn import console
 from lava_sgn.card import Card
-from lava_sgn.config import Config, merged, read_settings, resolve
+from lava_sgn.config import Config, changed, merged, read_settings, resolve
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.load import load_quietly
 from lava_sgn.gait.finish import finish
@@ -21,13 +20,13 @@ from lava_sgn.models.build import build
 from lava_sgn.run import Run
 from lava_sgn.scoring import score
 from lava_sgn.stored import Stored, open_model
-from lava_sgn.training import devices, transfer
+from lava_sgn.training import budget, devices, transfer
 from lava_sgn.training.checkpoint import write_tensors
 from lava_sgn.training.folder import Folder
 from lava_sgn.training.loop import fit
 from lava_sgn.training.prepare import prepare, remarks
 from lava_sgn.training.task import Actions
-from netx_export.errors import InputError
+from netx_export.errors import InputError, RunError
 
 
 def train(
@@ -48,12 +47,13 @@ def train(
     overwrite: bool = False,
     config: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
+    energy_budget: float | None = None,
     device: str = "auto",
 ) -> dict[str, Any]:
     """Train on DATA's training split, write the run to `out`, and score its last epoch on the test split.
 
     Settings come from the model's preset, then `init`, `config`, `settings` (as `--set` gives them:
-    `{"edge.body": [128]}`) and the named arguments; the later win.
+    `{"edge.body": [128]}`) and the named arguments; the later win. `energy_budget` is in uJ a clip at 45 nm.
     """
     named = {
         "model": model,
@@ -88,12 +88,31 @@ def train(
         given["model"] = "gait-edge"
     chosen = resolve(transfer.inherited(source) if source else {}, given)
     dataset, chosen, card = prepare(data, layout or (source.own_card.layout if source else None), chosen)
+    if energy_budget is not None:
+        return _within(energy_budget, dataset, chosen, card, folder, device)
     return _run(dataset, chosen, card, folder, source, device, starts=True)
+
+
+def _within(
+    budget_uj: float, dataset: Dataset, config: Config, card: Card, folder: Folder, device: str
+) -> dict[str, Any]:
+    def trial(clips: Dataset, short: Config, described: Card, scratch: Path) -> float:
+        return float(_run(clips, short, described, Folder(scratch), None, device, starts=True)["accuracy"])
+
+    for shaped, described in budget.candidates(budget_uj, dataset, config, card, trial):
+        console.note(f"{budget.describe(shaped)}: training in full.")
+        result = _run(dataset, shaped, described, folder, None, device, starts=True)
+        energy = budget.energy_uj(Run(folder.path).graph, described, dataset.split("train"))
+        if energy <= budget.MARGIN * budget_uj:
+            return result | {"energy_uj": {"45nm": energy}}
+    raise RunError(
+        f"No network stayed under {budget_uj:g} uJ once fully trained. {folder.path} holds one of {energy:.3g} uJ."
+    )
 
 
 def _resumed(folder: Folder, given: dict[str, Any]) -> Config:
     stored = folder.config()
-    if resolve(msgspec.json.decode(msgspec.json.encode(stored)), given) != stored:
+    if changed(stored, given) != stored:
         raise InputError(
             f"These settings are not the ones in {folder.path}. Resume without them, or use --init."
         )

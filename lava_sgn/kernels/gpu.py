@@ -22,7 +22,7 @@ _BLOCK = 1024
 
 
 @triton.jit
-def _block(rows: Any, channels: Any, ROWS: tl.constexpr, CHANNELS: tl.constexpr) -> Any:
+def _block(rows: tl.tensor, channels: tl.tensor, ROWS: tl.constexpr, CHANNELS: tl.constexpr) -> tl.tensor:
     row = tl.program_id(0) * ROWS + tl.arange(0, ROWS)
     channel = tl.program_id(1) * CHANNELS + tl.arange(0, CHANNELS)
     inside = (row < rows)[:, None] & (channel < channels)[None, :]
@@ -30,19 +30,21 @@ def _block(rows: Any, channels: Any, ROWS: tl.constexpr, CHANNELS: tl.constexpr)
 
 
 @triton.jit
-def _per_channel(values: Any, index: Any, channel: Any, channels: Any) -> Any:
+def _per_channel(values: tl.tensor, index: tl.tensor, channel: tl.tensor, channels: tl.tensor) -> tl.tensor:
     return tl.load(values + index * channels + channel, channel < channels, 0.0)[None, :]
 
 
 @triton.jit
-def _store_sums(sums: Any, first: Any, second: Any, channel: Any, channels: Any) -> None:
+def _store_sums(
+    sums: tl.tensor, first: tl.tensor, second: tl.tensor, channel: tl.tensor, channels: tl.tensor
+) -> None:
     own = sums + tl.program_id(0) * 2 * channels + channel
     tl.store(own, tl.sum(first, 0), channel < channels)
     tl.store(own + channels, tl.sum(second, 0), channel < channels)
 
 
 @triton.jit
-def _level(unit: Any, threshold: Any, KIND: tl.constexpr) -> Any:
+def _level(unit: tl.tensor, threshold: tl.tensor, KIND: tl.constexpr) -> tl.tensor:
     level = threshold * tl.load(unit)
     if KIND == CUBA:
         level = (level - 1) * VOLTS + 1
@@ -50,7 +52,14 @@ def _level(unit: Any, threshold: Any, KIND: tl.constexpr) -> Any:
 
 
 @triton.jit
-def _potential(before: Any, z: Any, scale: Any, shift: Any, KEPT: tl.constexpr, KIND: tl.constexpr) -> Any:
+def _potential(
+    before: tl.tensor,
+    z: tl.tensor,
+    scale: tl.tensor,
+    shift: tl.tensor,
+    KEPT: tl.constexpr,
+    KIND: tl.constexpr,
+) -> tl.tensor:
     if KIND == CUBA:
         z = tl.where(z > WRAP, z - 2 * WRAP, z)
         z = tl.where(z <= -WRAP, z + 2 * WRAP, z)
@@ -67,7 +76,7 @@ def _potential(before: Any, z: Any, scale: Any, shift: Any, KEPT: tl.constexpr, 
 
 @triton.jit
 def _forward(
-    z: Any, affine: Any, unit: Any, threshold: Any, out: Any, rows: Any, channels: Any,
+    z: tl.tensor, affine: tl.tensor, unit: tl.tensor, threshold: tl.tensor, out: tl.tensor, rows: tl.tensor, channels: tl.tensor,
     KEPT: tl.constexpr, KIND: tl.constexpr, STEPS: tl.constexpr, ROWS: tl.constexpr, CHANNELS: tl.constexpr,
 ) -> None:  # fmt: skip
     at, channel, inside = _block(rows, channels, ROWS, CHANNELS)
@@ -87,8 +96,8 @@ def _forward(
 
 @triton.jit
 def _backward(
-    z: Any, affine: Any, unit: Any, threshold: Any, width: Any, grad: Any, out: Any, sums: Any,
-    rows: Any, channels: Any,
+    z: tl.tensor, affine: tl.tensor, unit: tl.tensor, threshold: tl.tensor, width: tl.tensor, grad: tl.tensor, out: tl.tensor, sums: tl.tensor,
+    rows: tl.tensor, channels: tl.tensor,
     KEPT: tl.constexpr, KIND: tl.constexpr, STEPS: tl.constexpr, ROWS: tl.constexpr, CHANNELS: tl.constexpr,
 ) -> None:  # fmt: skip
     at, channel, inside = _block(rows, channels, ROWS, CHANNELS)
@@ -129,10 +138,10 @@ def _backward(
 
 @triton.jit
 def _moments(
-    z: Any,
-    sums: Any,
-    rows: Any,
-    channels: Any,
+    z: tl.tensor,
+    sums: tl.tensor,
+    rows: tl.tensor,
+    channels: tl.tensor,
     STEPS: tl.constexpr,
     ROWS: tl.constexpr,
     CHANNELS: tl.constexpr,
@@ -148,7 +157,13 @@ def _moments(
 
 @triton.jit
 def _combine(
-    grad: Any, z: Any, factors: Any, rows: Any, channels: Any, ROWS: tl.constexpr, CHANNELS: tl.constexpr
+    grad: tl.tensor,
+    z: tl.tensor,
+    factors: tl.tensor,
+    rows: tl.tensor,
+    channels: tl.tensor,
+    ROWS: tl.constexpr,
+    CHANNELS: tl.constexpr,
 ) -> None:
     at, channel, inside = _block(rows, channels, ROWS, CHANNELS)
     result = _per_channel(factors, 0, channel, channels) * tl.load(grad + at, inside, 0.0).to(tl.float32)

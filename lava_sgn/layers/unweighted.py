@@ -28,7 +28,7 @@ class Fire(Layer):
         threshold: float = 1.0,
     ) -> None:
         super().__init__()
-        self.source, self.minus = source, minus
+        self.source, self.minus, self.scale = source, minus, scale
         self.sites, self.channels = source.sites, source.channels
         self.neurons = Neurons(style, threshold)
         self.gain = 1.0 if scale is None else scale * (1 - style.dynamics.leak) * self.neurons.unit.item()

@@ -23,8 +23,8 @@ class Window(nn.Module):
 
     def __init__(self, joints: int, kind: str) -> None:
         super().__init__()
-        start = torch.hamming_window(joints, periodic=False) if kind == "hamming" else torch.ones(joints)
-        self.weight = nn.Parameter(start, requires_grad=kind == "learnable")
+        self.start = torch.hamming_window(joints, periodic=False) if kind == "hamming" else torch.ones(joints)
+        self.weight = nn.Parameter(self.start.clone(), requires_grad=kind == "learnable")
 
     def forward(self) -> Tensor:
         return self.weight
@@ -94,6 +94,16 @@ def add_fsc(graph: Graph, name: str, x: Wire, channels: int, branches: str, wind
     return sum(outs[1:], outs[0])
 
 
+def attending_bands(settings: SignalSgn) -> list[int]:
+    """The bands whose query and key are answered by the value of the other band of their level.
+
+    Details are numbered first. The last scaling band's value is the answer to the last detail band.
+    """
+    levels, kinds = settings.levels, settings.mwtf
+    bands = [band for band in range(2 * levels) if ("detail" if band < levels else "scaling") in kinds]
+    return bands + [levels - 1] * ("last" in kinds and "detail" not in kinds)
+
+
 def add_mwtf(graph: Graph, x: Wire, settings: SignalSgn) -> Wire:
     """Eq. 13 to 16. Bands are stacked as sites, so one query, key and value layer serves them all."""
     style, joints, levels = graph.style, x.sites, settings.levels
@@ -106,14 +116,9 @@ def add_mwtf(graph: Graph, x: Wire, settings: SignalSgn) -> Wire:
     def wiring(source: Wire, matrix: np.typing.NDArray[np.float64]) -> Wiring:
         return Wiring(source, np.kron(matrix, np.eye(joints))[None])
 
-    # A band's query and key are answered by the value of the other band of its level.
-    summed = [
-        band for band in range(2 * levels) if ("detail" if band < levels else "scaling") in settings.mwtf
-    ]
-    answers = [(band + levels) % (2 * levels) for band in summed]
-    if "last" in settings.mwtf and last not in answers:
-        answers.append(last)
-    asks = [(band + levels) % (2 * levels) for band in answers]
+    asks = attending_bands(settings)
+    answers = [(band + levels) % (2 * levels) for band in asks]
+    summed = [band for band in asks if ("detail" if band < levels else "scaling") in settings.mwtf]
     pick = np.eye(2 * levels)
     value = graph.add("mwtf_value", Block(style, x.channels, wiring(bands, pick[answers])))
     feeds = []

@@ -1,4 +1,4 @@
-"""The training loop. An epoch depends only on the seed, its number and the state before it, so it can be resumed."""
+"""The training loop. An epoch depends only on the seed, its number and the state before it."""
 
 import time
 from collections.abc import Iterator

@@ -96,7 +96,7 @@ def remarks(dataset: Dataset, config: Config, card: Card) -> list[str]:
         )
     if config.preprocess.face and card.dims == 3 and not can_face(card.layout, card.dims):
         found.append(
-            "The layout lacks an up axis, or both hips and shoulders, so bodies are not turned to face the camera."
+            "The layout needs `up`, and `hips` or `shoulders`, to turn bodies to the camera. That is left out."
         )
     if config.augment.mirror and not card.layout.mirror:
         found.append("The layout has no mirror pairs, so clips are not mirrored.")

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import msgspec
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from lava_sgn import console
 from lava_sgn.card import Card
-from lava_sgn.config import Config
+from lava_sgn.config import Config, as_table
 from lava_sgn.layers.block import Block
 from lava_sgn.layers.graph import READOUT, Graph
 from lava_sgn.layers.mixing import GAIN_BITS, Gains
@@ -33,16 +32,16 @@ def config_of(source: Stored) -> Config:
 def inherited(source: Stored) -> dict[str, Any]:
     """The settings that a model takes over from the one that it starts from."""
     settings = {key: getattr(config_of(source), key) for key in _ARCHITECTURE}
-    table: dict[str, Any] = msgspec.json.decode(
-        msgspec.json.encode(settings | {"preprocess": source.own_card.preprocess})
-    )
-    return table
+    return as_table(settings | {"preprocess": source.own_card.preprocess})
+
+
+def module_of(source: Stored) -> nn.Module:
+    return source.module if isinstance(source, Run) else _unfolded(source)
 
 
 def start_from(source: Stored, model: nn.Module, card: Card) -> None:
     """Copy the weights of `source`. With other classes, the head stays as it is."""
-    trained = source.module if isinstance(source, Run) else _unfolded(source)
-    given, state = trained.state_dict(), model.state_dict()
+    given, state = module_of(source).state_dict(), model.state_dict()
     new_head = source.own_card.classes != card.classes
     for name in state:
         if name.endswith(".unit") or ".cuba." in name or (new_head and f".{READOUT}.linear" in name):
@@ -64,7 +63,7 @@ def start_from(source: Stored, model: nn.Module, card: Card) -> None:
 
 @torch.no_grad()
 def _unfolded(source: Stored) -> Graph:
-    """The torch model of a `.net` file. Its norms are the identity, until `Graph.prime` gives them statistics."""
+    """The torch model of a `.net` file. Its norms are the identity until `Graph.prime` measures them."""
     network, card = source.network(), source.own_card
     graph = build(config_of(source), card)
     assert isinstance(graph, Graph)
