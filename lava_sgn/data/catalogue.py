@@ -1,6 +1,5 @@
 """From a store's entries to a Dataset: which clips are used, with which label, in which split."""
 
-import unicodedata
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.joints import other_up
 from lava_sgn.data.layout import Layout
 from lava_sgn.data.problems import repair_notes, some
+from lava_sgn.data.readers.text import folded
 from lava_sgn.data.splits import SPLIT_NAMES
 from lava_sgn.data.store import Entry, Store
 from netx_export.errors import InputError
@@ -94,7 +94,7 @@ def divided(dataset: Dataset, entries: list[Entry], path: Path, protocol: str | 
     renamed = {"val": "test", "train": "" if present == {"train"} and protocol is None else "train"}
     dataset = replace(dataset, splits=np.array([renamed.get(split, split) for split in splits]))
     if present & {"gallery", "probe"} or entries[0].about.corpus == "casia-b":
-        people = np.where(dataset.people == "", dataset.labels, dataset.people)
+        people = np.array(_one_spelling([e.about.folder or e.about.person or e.about.label for e in entries]))
         dataset = replace(dataset, task="gait", labels=people, people=people)
     left_out = [
         f"Left out {some(dataset.ids[reasons == reason].tolist())}: {reason}."
@@ -125,10 +125,7 @@ def _check(used: Dataset, empty: Dataset, path: Path) -> None:
 
 
 def _one_spelling(names: list[str]) -> list[str]:
-    """Names that differ only in letter case or Unicode form become the commonest of them."""
+    """Spellings of one name all become the commonest of them."""
     spellings: dict[str, str] = {}
-    chosen = {}
-    for name, _ in Counter(names).most_common():
-        normal = unicodedata.normalize("NFC", name.strip())
-        chosen[name] = spellings.setdefault(normal.casefold(), normal)
+    chosen = {name: spellings.setdefault(folded(name), name) for name, _ in Counter(names).most_common()}
     return [chosen[name] for name in names]

@@ -72,7 +72,7 @@ def _origin_joint(
     points: NDArray[np.float32], zero: NDArray[np.bool_], seen: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
     """Zeros mean "undetected", but for the one joint on which every pose has been centred."""
-    present = seen.any(axis=1)
+    present = np.asarray(seen.any(axis=1))
     always = np.asarray(zero[present].all(axis=0))
     if not (always.any() and (points[seen] < 0).any()):
         return np.zeros_like(zero)

@@ -62,20 +62,23 @@ def _listed(path: Path, found: list[Source]) -> list[Source]:
     sources = []
     for line, name, about in read_manifest(path):
         target = path.parent / name
-        if not target.exists() and name not in by_id:
+        if target.exists():
+            clips = [(_id_within(path.parent, clip), clip) for clip in list_clips(target)]
+        elif name in by_id:  # listed without its suffix
+            clips = [(name, by_id[name])]
+        else:
             raise InputError(
                 f'{path}: line {line} lists "{name}", which is not in {path.parent}. Correct it.'
             )
-        clips = list_clips(target) if target.exists() else [by_id[name]]
-        for source in clips:
-            own = os.path.relpath(source.id if target.exists() else target, path.parent).replace(os.sep, "/")
-            whole = source.frame_files or not target.exists()
-            sources.append(
-                Source(
-                    source.path, own if whole else own.rpartition(".")[0], source.frame_files, listed=about
-                )
-            )
+        for own, clip in clips:
+            sources.append(_source(clip.path, tuple(own.split("/")), clip.frame_files))
+            sources[-1].listed = about
     return sources
+
+
+def _id_within(folder: Path, clip: Source) -> str:
+    relative = Path(os.path.relpath(clip.id, folder))
+    return (relative if clip.frame_files else relative.with_suffix("")).as_posix()
 
 
 def _walk(folder: str, parts: tuple[str, ...], listing: Listing, above: set[str]) -> None:

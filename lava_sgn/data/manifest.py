@@ -24,9 +24,11 @@ def read_manifest(path: Path) -> list[tuple[int, str, About]]:
             cells = {role: row[column].strip() for role, column in columns.items()}
             name = (cells.get("file") or cells.get("clip", "")).replace("\\", "/")
             person, split = cells.get("subject") or cells.get("body", ""), cells.get("split", "")
-            label = cells.get("label", person)
-            if not name or (not label and {"label", "subject", "body"} & set(columns)):
-                raise InputError(f"line {line} has no file or no label. Fill it in, or remove the line.")
+            label = cells.get("label", "")
+            if not name or not (label if "label" in columns else person):
+                raise InputError(
+                    f"line {line} lacks its file, label or person. Fill it in, or remove the line."
+                )
             if "split" in columns and split.lower() not in SPLIT_NAMES:
                 raise InputError(f'line {line} has the split "{split}". Use train, test, gallery or probe.')
             if name in listed:

@@ -50,7 +50,7 @@ class Parser:
 
     def read_all(self, sources: list[Source]) -> Iterator[Clip]:
         """In the order of `sources`."""
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        cores = _cores()
         parallel = cores > 1 and not multiprocessing.current_process().daemon
         waiting = deque(sources)
         with progress("Reading clips", len(sources)) as advance:
@@ -89,6 +89,10 @@ class Parser:
 
     def _read_some(self, sources: list[Source]) -> list[Clip]:
         return [clip for source in sources for clip in self.read(source)]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _end_with_parent() -> None:

@@ -24,6 +24,8 @@ class About(msgspec.Struct, array_like=True, gc=False):
     """The public data set that it belongs to."""
     left_out: str = ""
     """Why it is not used."""
+    folder: str = ""
+    """The folder that it is filed under, which in gait data is the person, whatever the file says."""
 
 
 @dataclass
@@ -62,10 +64,10 @@ def timeline(numbers: Sequence[int] | NDArray[np.int64]) -> tuple[NDArray[np.int
 
     Numbers that are skipped are empty frames, unless the whole file counts in such steps.
     """
-    if not len(numbers):
-        return np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.int64)
-    if max(numbers) >= 1 << 53 or min(numbers) <= -(1 << 53):
+    if max(map(abs, numbers), default=0) >= 1 << 53:
         raise InputError("its frame numbers have more than 15 digits. Number the frames from 0.")
+    if len(numbers) < 2:
+        return np.zeros(len(numbers), dtype=np.int64), np.array(numbers, dtype=np.int64)
     distinct, which = np.unique(np.asarray(numbers, dtype=np.int64), return_inverse=True)
     steps = np.diff(distinct)
     positions = np.cumsum([0, *np.rint(steps / steps.min(initial=1 << 62))], dtype=np.int64)

@@ -78,6 +78,7 @@ def recordings(source: Source) -> Iterator[Recording]:
         elif not about.corpus:
             about.id = "/".join(part for part in (source.id, about.id) if part) or path.stem
         about.label = listed.label or about.label or source.label
+        about.folder = "" if about.corpus or listed.person or listed.label else source.label
         about.person, about.view = listed.person or about.person, listed.view or about.view
         about.splits = listed.splits or ({"": source.split} if source.split else about.splits)
         yield recording

@@ -15,6 +15,9 @@ _TITLES = (
     re.compile(rf"(?P<value>{_VALUE})(?:[\W_]+|(?=\d))(?P<joint>.+)"),
 )
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
+_GROUPED = re.compile(
+    r"[-+]?\d{1,3}(?P<separator>[,.'\s])\d{3}((?P=separator)\d{3})*(?!(?P=separator))[.,]\d+"
+)
 _MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -96,6 +99,8 @@ class Numbers:
         text = cell.strip().replace("\N{MINUS SIGN}", "-")
         if text.casefold() in _MISSING:
             return math.nan
+        if grouped := _GROUPED.fullmatch(text):
+            text = text.replace(grouped["separator"], "")
         try:
             value = float(text.replace(",", "."))
         except ValueError:

@@ -1,11 +1,13 @@
 """PYSKL and MMAction2 annotation files, read without running anything that they name."""
 
+import mmap
 import pickle
+import pickletools
 import re
 from collections import OrderedDict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +26,7 @@ def read_pickle(path: Path) -> Iterator[Recording]:
     limits.at_most(path.stat().st_size, limits.PICKLE_BYTES, "bytes")
     with path.open("rb") as file:
         try:
+            _check_sizes(file)
             content = _Unpickler(file).load()
         except InputError:
             raise
@@ -46,6 +49,15 @@ def read_pickle(path: Path) -> Iterator[Recording]:
             recording.about = known if known.corpus else About(name, label)
             recording.about.splits = own if splits else recording.about.splits
         yield recording
+
+
+def _check_sizes(file: BinaryIO) -> None:
+    """Unpickling sets aside as much memory as a length or a memo's index asks for, so walk those first."""
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+        for count, (operation, argument, position) in enumerate(pickletools.genops(cast(BinaryIO, mapped))):
+            most = {"PUT": count + 1, "LONG_BINPUT": count + 1, "FRAME": len(mapped)}.get(operation.name)
+            if most is not None and cast(int, argument) > most:
+                raise ValueError(f"a size at byte {position} is beyond the file")
 
 
 def _recording(annotation: object) -> Recording:

@@ -12,7 +12,7 @@ from lava_sgn.data import limits
 from lava_sgn.data.readers import public
 from lava_sgn.data.readers.columns import Coordinates, Numbers, coordinate_columns, has_coordinates
 from lava_sgn.data.readers.csv_file import open_table, roles
-from lava_sgn.data.readers.text import blaming, split_frame_name
+from lava_sgn.data.readers.text import blaming, folded, split_frame_name
 from lava_sgn.data.recording import About, Recording, timeline
 from netx_export.errors import InputError
 
@@ -46,6 +46,8 @@ def read_table(path: Path) -> Iterator[Recording]:
         clips: list[_Rows] = []
         current: dict[str, _Rows] = {}
         for line, row in table.rows:
+            if not clips and not any(character.isdigit() for character in "".join(row)):
+                continue  # a row of units under the header
             cells = {role: row[column].strip() for role, column in columns.items()}
             folder, frame = _frame(cells, line)
             name = cells.get("clip", cells.get("file", folder))
@@ -78,7 +80,7 @@ def read_table(path: Path) -> Iterator[Recording]:
 def _changed(before: tuple[str, ...], now: tuple[str, ...]) -> bool:
     """An empty cell repeats the one above, as where a label stands only in a clip's first row."""
     return before != now and any(
-        new and new.casefold() != old.casefold() for old, new in zip(before, now, strict=True)
+        new and folded(new) != folded(old) for old, new in zip(before, now, strict=True)
     )
 
 

@@ -1,6 +1,7 @@
 """Opening text files, and saying which file a failure came from."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,11 @@ def blaming(place: str | Path) -> Iterator[None]:
 def open_text(path: Path, most_bytes: int) -> TextIO:
     limits.at_most(path.stat().st_size, most_bytes, "bytes")
     return path.open(encoding="utf-8-sig")
+
+
+def folded(name: str) -> str:
+    """The same for two spellings of one label: letter case, Unicode form and a final full stop aside."""
+    return unicodedata.normalize("NFKC", name).strip().removesuffix(".").casefold()
 
 
 def split_frame_name(name: str) -> tuple[str, int]:
