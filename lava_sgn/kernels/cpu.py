@@ -4,7 +4,6 @@ Rows are taken a tile at a time, so that a tile's whole history stays in the cac
 even for narrow layers. Sums are split into a fixed number of parts, so they do not depend on the threads.
 """
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -13,114 +12,47 @@ import torch
 from numba import njit, prange
 from torch import Tensor
 
-from lava_sgn.kernels.dynamics import CUBA, DRIVE_WRAP, LIF, RELU, VOLTS_PER_DRIVE, Dynamics
-from lava_sgn.kernels.scalars import exp_minus, integrate, like, load
-from netx_export.nodes import DECAY_UNIT, STATE_LIMIT, WEIGHT_MAX, WEIGHT_MIN
+from lava_sgn.kernels import rows
+from lava_sgn.kernels.dynamics import CUBA, LINEAR, VOLTS_PER_DRIVE, Dynamics
+from lava_sgn.kernels.scalars import like, load
+from netx_export.nodes import WEIGHT_MAX, WEIGHT_MIN
 
 _TILE, _PARTS = 512, 16
 f32 = np.float32
 _kernel = njit(parallel=True, cache=True, nogil=True, error_model="numpy")
-_inline = njit(inline="always", error_model="numpy")
 
 
-@_inline
-def _potential(kind: int, before: Any, z: Any, scale: Any, shift: Any, kept: Any) -> Any:
-    """The voltage before any reset. A 24-bit integer is exact in float32, so every kind keeps one of those."""
-    if kind == CUBA:
-        z = z - f32(2 * DRIVE_WRAP) if z > f32(DRIVE_WRAP) else z
-        z = z + f32(2 * DRIVE_WRAP) if z <= f32(-DRIVE_WRAP) else z
-        drive = (z * scale + shift) * f32(VOLTS_PER_DRIVE)
-        return f32(integrate(np.int32(before), np.int32(kept), drive, np.int32(STATE_LIMIT)))
-    if kind == LIF:
-        return before * (f32(kept) * f32(1 / DECAY_UNIT)) + (z * scale + shift)
-    return z * scale + shift
+@_kernel
+def _forward(kind: int, z: Any, affine: Any, kept: int, level: Any, out: Any) -> None:
+    steps, tiles, width = z.shape
+    for part in prange(_PARTS):
+        scale, shift = rows.spread(affine[0], width), rows.spread(affine[1], width)
+        voltages = np.empty((2, width), f32)
+        for tile in range(part * tiles // _PARTS, (part + 1) * tiles // _PARTS):
+            voltages[0] = 0
+            for t in range(steps):
+                rows.charge(kind, voltages[t % 2], z[t, tile], scale, shift, kept, level, voltages[1 - t % 2])
+                rows.emit(kind, voltages[1 - t % 2], level, out[t, tile])
 
 
-@cache
-def _forward(kind: int) -> Callable[..., None]:
-    def forward(z: Any, affine: Any, kept: int, level: Any, out: Any) -> None:
-        steps, tiles, width = z.shape
-        for part in prange(_PARTS):
-            scale, shift = _spread(affine[0], width), _spread(affine[1], width)
-            voltage = np.empty(width, f32)
-            for tile in range(part * tiles // _PARTS, (part + 1) * tiles // _PARTS):
-                voltage[:] = 0
-                for t in range(steps):
-                    drive, emitted = z[t, tile], out[t, tile]
-                    for i in range(width):
-                        v = _potential(kind, voltage[i], load(drive[i]), scale[i], shift[i], kept)
-                        if kind >= LIF:
-                            voltage[i] = f32(0) if v >= level else v
-                            emitted[i] = like(z, f32(1) if v >= level else f32(0))
-                        else:
-                            emitted[i] = like(z, f32(0) if kind == RELU and v < 0 else v)
-
-    return _kernel(forward)  # type: ignore[no-any-return]
-
-
-@cache
-def _backward(kind: int) -> Callable[..., None]:
-    def backward(
-        z: Any, affine: Any, kept: int, level: Any, peak: Any, grad: Any, out: Any, sums: Any
-    ) -> None:
-        steps, tiles, width = z.shape
-        leak = f32(kept / DECAY_UNIT)
-        slope = peak * f32(2 / VOLTS_PER_DRIVE if kind == CUBA else 4)
-        for part in prange(_PARTS):
-            scale, shift = _spread(affine[0], width), _spread(affine[1], width)
-            history, carried = np.empty((steps, width), f32), np.empty(width, f32)
-            total, moment = np.zeros(width, f32), np.zeros(width, f32)
-            for tile in range(part * tiles // _PARTS, (part + 1) * tiles // _PARTS):
-                carried[:] = 0
-                for t in range(steps):
-                    drive, voltage = z[t, tile], history[t]
-                    for i in range(width):
-                        v = _potential(kind, carried[i], load(drive[i]), scale[i], shift[i], kept)
-                        voltage[i] = v
-                        carried[i] = f32(0) if v >= level else v
-                carried[:] = 0
-                for t in range(steps - 1, -1, -1):
-                    drive, voltage, incoming, outgoing = z[t, tile], history[t], grad[t, tile], out[t, tile]
-                    for i in range(width):
-                        v, g, later = voltage[i], load(incoming[i]), carried[i] * leak
-                        if kind == CUBA:
-                            g = g * peak * exp_minus(abs(v - level + f32(1)) * slope) + later
-                        elif kind == LIF:
-                            e = exp_minus(abs(v - level) * slope)
-                            g = g * slope * e / ((f32(1) + e) * (f32(1) + e)) + (
-                                f32(0) if v >= level else later
-                            )
-                        elif kind == RELU:
-                            g = g if v > 0 else f32(0)
-                        carried[i] = g
-                    for i in range(width):
-                        g = carried[i]
-                        total[i] += g
-                        moment[i] += g * load(drive[i])
-                        outgoing[i] = like(z, g)
-            _gather(total, sums[part, 0])
-            _gather(moment, sums[part, 1])
-
-    return _kernel(backward)  # type: ignore[no-any-return]
-
-
-@njit(cache=True)
-def _spread(values: Any, width: int) -> Any:
-    tiled = np.empty(width, f32)
-    for start in range(0, width, len(values)):
-        piece = tiled[start:]
-        for c in range(len(values)):
-            piece[c] = values[c]
-    return tiled
-
-
-@njit(cache=True)
-def _gather(tiled: Any, sums: Any) -> None:
-    sums[:] = 0
-    for start in range(0, len(tiled), len(sums)):
-        piece = tiled[start:]
-        for c in range(len(sums)):
-            sums[c] += piece[c]
+@_kernel
+def _backward(
+    kind: int, z: Any, affine: Any, kept: int, level: Any, peak: Any, grad: Any, out: Any, sums: Any
+) -> None:
+    steps, tiles, width = z.shape
+    for part in prange(_PARTS):
+        scale, shift = rows.spread(affine[0], width), rows.spread(affine[1], width)
+        history, carried = np.zeros((steps + 1, width), f32), np.empty(width, f32)
+        total, moment = np.zeros(width, f32), np.zeros(width, f32)
+        for tile in range(part * tiles // _PARTS, (part + 1) * tiles // _PARTS):
+            for t in range(steps if kind != LINEAR else 0):
+                rows.charge(kind, history[t], z[t, tile], scale, shift, kept, level, history[t + 1])
+            carried[:] = 0
+            for t in range(steps - 1, -1, -1):
+                rows.step_back(kind, history[t + 1], grad[t, tile], kept, level, peak, carried)
+                rows.keep(carried, z[t, tile], total, moment, out[t, tile])
+        rows.gather(total, sums[part, 0])
+        rows.gather(moment, sums[part, 1])
 
 
 @_kernel
@@ -134,15 +66,19 @@ def _moments(z: Any, sums: Any) -> None:
                 value = load(drive[i])
                 total[i] += value
                 squares[i] += value * value
-        _gather(total, sums[part, 0])
-        _gather(squares, sums[part, 1])
+        rows.gather(total, sums[part, 0])
+        rows.gather(squares, sums[part, 1])
 
 
 @_kernel
 def _combine(grad: Any, z: Any, factors: Any) -> None:
     tiles, width = z.shape
     for part in prange(_PARTS):
-        a, b, c = _spread(factors[0], width), _spread(factors[1], width), _spread(factors[2], width)
+        a, b, c = (
+            rows.spread(factors[0], width),
+            rows.spread(factors[1], width),
+            rows.spread(factors[2], width),
+        )
         for tile in range(part * tiles // _PARTS, (part + 1) * tiles // _PARTS):
             drive, g = z[tile], grad[tile]
             for i in range(width):
@@ -159,8 +95,8 @@ def _quantise(weight: Any, factor: Any, out: Any) -> None:
 
 
 @cache
-def _tile_width(rows: int, channels: int) -> int:
-    return channels * max(k for k in range(1, max(_TILE // channels, 1) + 1) if rows % k == 0)
+def _tile_width(count: int, channels: int) -> int:
+    return channels * max(k for k in range(1, max(_TILE // channels, 1) + 1) if count % k == 0)
 
 
 def _array(tensor: Tensor) -> Any:
@@ -169,8 +105,8 @@ def _array(tensor: Tensor) -> Any:
 
 
 def _tiled(tensor: Tensor, keep_steps: bool = True) -> Any:
-    steps, rows, channels = tensor.shape
-    width = _tile_width(rows, channels)
+    steps, count, channels = tensor.shape
+    width = _tile_width(count, channels)
     return _array(tensor).reshape((steps, -1, width) if keep_steps else (-1, width))
 
 
@@ -190,8 +126,8 @@ def moments(z: Tensor) -> Tensor:
 def forward(z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics) -> Tensor:
     """What neurons emit when driven by y = z * affine[0] + affine[1]."""
     out = torch.empty_like(z)
-    _forward(dynamics.kind)(
-        _tiled(z), _array(affine), dynamics.kept, _level(dynamics, unit.item()), _tiled(out)
+    _forward(
+        dynamics.kind, _tiled(z), _array(affine), dynamics.kept, _level(dynamics, unit.item()), _tiled(out)
     )
     return out
 
@@ -199,11 +135,11 @@ def forward(z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics) -> Tens
 def backward(
     z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics, grad: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """The gradient g at y, and (2, channels): the sums of g and of g * z. Voltages are recomputed, not stored."""
+    """The gradient g at y, and (2, channels): the sums of g and g * z. Voltages are computed again."""
     out, sums = torch.empty_like(z), np.empty((_PARTS, 2, z.shape[2]), f32)
     level, peak = _level(dynamics, unit.item()), f32(1 / (dynamics.width * unit.item()))
-    _backward(dynamics.kind)(
-        _tiled(z), _array(affine), dynamics.kept, level, peak, _tiled(grad), _tiled(out), sums
+    _backward(
+        dynamics.kind, _tiled(z), _array(affine), dynamics.kept, level, peak, _tiled(grad), _tiled(out), sums
     )
     return out, torch.from_numpy(sums.sum(0))
 

@@ -60,13 +60,14 @@ def integrate(_: Any, voltage: Any, kept: Any, drive: Any, limit: Any) -> Any:
     """clip(tz(voltage * kept) + int(drive), +-limit), all in 32 bits, which numba would widen to 64."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        voltage, kept, drive, limit = args
+        voltage, (kept, drive, limit) = builder.fptosi(args[0], _I32), args[1:]
         negative = builder.icmp_signed("<", voltage, _I32(0))
         size = builder.select(negative, builder.neg(voltage), voltage)
         high = builder.mul(builder.lshr(size, _I32(12)), kept)
         size = builder.add(high, builder.lshr(builder.mul(builder.and_(size, _I32(4095)), kept), _I32(12)))
         total = builder.add(builder.select(negative, builder.neg(size), size), builder.fptosi(drive, _I32))
         total = builder.select(builder.icmp_signed(">", total, limit), limit, total)
-        return builder.select(builder.icmp_signed("<", total, builder.neg(limit)), builder.neg(limit), total)
+        total = builder.select(builder.icmp_signed("<", total, builder.neg(limit)), builder.neg(limit), total)
+        return builder.sitofp(total, _F32)
 
-    return types.int32(types.int32, types.int32, types.float32, types.int32), build
+    return types.float32(types.float32, types.int32, types.float32, types.int32), build

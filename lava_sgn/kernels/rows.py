@@ -1,0 +1,97 @@
+"""One step of a row of neurons, for the CPU kernels.
+
+Each loop stands in a function of its own, because LLVM does not vectorise one that is nested four deep.
+A 24-bit integer is exact in float32, so every kind of neuron keeps its voltage in one.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from lava_sgn.kernels.dynamics import CUBA, DRIVE_WRAP, LIF, LINEAR, RELU, VOLTS_PER_DRIVE
+from lava_sgn.kernels.scalars import exp_minus, integrate, like, load
+from netx_export.nodes import DECAY_UNIT, STATE_LIMIT
+
+f32 = np.float32
+_compiled = njit(cache=True, error_model="numpy")
+
+
+@_compiled
+def charge(kind: int, before: Any, z: Any, scale: Any, shift: Any, kept: int, level: Any, after: Any) -> None:
+    """From one step's voltage to the next's, both before any reset."""
+    if kind == CUBA:
+        for i in range(len(z)):
+            drive = load(z[i])
+            drive = drive - f32(2 * DRIVE_WRAP) if drive > f32(DRIVE_WRAP) else drive
+            drive = drive + f32(2 * DRIVE_WRAP) if drive <= f32(-DRIVE_WRAP) else drive
+            drive = (drive * scale[i] + shift[i]) * f32(VOLTS_PER_DRIVE)
+            voltage = f32(0) if before[i] >= level else before[i]
+            after[i] = integrate(voltage, np.int32(kept), drive, np.int32(STATE_LIMIT))
+    else:
+        leak = f32(kept / DECAY_UNIT if kind == LIF else 0)
+        for i in range(len(z)):
+            after[i] = (f32(0) if before[i] >= level else before[i]) * leak + (
+                load(z[i]) * scale[i] + shift[i]
+            )
+
+
+@_compiled
+def emit(kind: int, voltage: Any, level: Any, out: Any) -> None:
+    if kind >= LIF:
+        for i in range(len(out)):
+            out[i] = like(out, f32(1)) if voltage[i] >= level else like(out, f32(0))
+    else:
+        least = f32(0 if kind == RELU else -np.inf)
+        for i in range(len(out)):
+            out[i] = like(out, least if voltage[i] < least else voltage[i])
+
+
+@_compiled
+def step_back(kind: int, voltage: Any, grad: Any, kept: int, level: Any, peak: Any, carried: Any) -> None:
+    """In `carried`, from the gradient at the next step's voltage to that at this step's."""
+    leak = f32(kept / DECAY_UNIT)
+    if kind == CUBA:
+        slope, threshold = peak * f32(2 / VOLTS_PER_DRIVE), level - f32(1)
+        for i in range(len(grad)):
+            carried[i] = (
+                load(grad[i]) * peak * exp_minus(abs(voltage[i] - threshold) * slope) + carried[i] * leak
+            )
+    elif kind == LIF:
+        slope = peak * f32(4)
+        for i in range(len(grad)):
+            e, later = exp_minus(abs(voltage[i] - level) * slope), carried[i] * leak
+            surrogate = slope * e / ((f32(1) + e) * (f32(1) + e))
+            carried[i] = load(grad[i]) * surrogate + (f32(0) if voltage[i] >= level else later)
+    else:
+        for i in range(len(grad)):
+            carried[i] = load(grad[i]) * f32(kind == LINEAR or voltage[i] > 0)
+
+
+@_compiled
+def keep(grad: Any, z: Any, total: Any, moment: Any, out: Any) -> None:
+    for i in range(len(grad)):
+        total[i] += grad[i]
+        moment[i] += grad[i] * load(z[i])
+        out[i] = like(out, grad[i])
+
+
+@_compiled
+def spread(values: Any, width: int) -> Any:
+    """A value for each channel, repeated along a tile."""
+    tiled = np.empty(width, f32)
+    for start in range(0, width, len(values)):
+        piece = tiled[start:]
+        for c in range(len(values)):
+            piece[c] = values[c]
+    return tiled
+
+
+@_compiled
+def gather(tiled: Any, sums: Any) -> None:
+    """A tile's sum for each channel."""
+    sums[:] = 0
+    for start in range(0, len(tiled), len(sums)):
+        piece = tiled[start:]
+        for c in range(len(sums)):
+            sums[c] += piece[c]
