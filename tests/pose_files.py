@@ -9,7 +9,7 @@ import pytest
 
 
 def walker(frames=6, joints=18, dims=2, seed=0, at=300.0):
-    """Pixel-sized poses that drift a little from frame to frame, in eighths, which any format holds exactly."""
+    """Poses that drift from frame to frame, in eighths of a pixel, which any format holds exactly."""
     rng = np.random.default_rng(seed)
     poses = (
         at + rng.uniform(-60, 60, (joints, dims)) + rng.normal(0, 3, (frames, joints, dims)).cumsum(axis=0)

@@ -28,7 +28,7 @@ def settle(recording: Recording) -> Layout:
     layouts = layouts_for(recording)
     if len(layouts) != 1:
         raise InputError(
-            f"its {recording.points.shape[1]} joints do not settle which skeleton it is. {_remedy(layouts)}"
+            f"its {recording.points.shape[1]} joints do not settle which skeleton it is. Try {_choices(layouts)}"
         )
     return layouts[0]
 
@@ -41,13 +41,13 @@ def joint_order(recording: Recording, layout: Layout) -> list[int] | slice:
     count = recording.points.shape[1]
     if count != len(wanted):
         raise InputError(
-            f'it has {count} joints, but layout "{layout.name}" has {len(wanted)}. A model takes only the '
-            f"joints that it was trained on, and all clips need the same. {_remedy(layouts_for(recording))}"
+            f'it has {count} joints, but layout "{layout.name}" has {len(wanted)}. Give clips with that '
+            f"layout's joints, or train with {_choices(layouts_for(recording))}"
         )
     if recording.layout not in ("", layout.name) and layout.name in named_layouts():
         raise InputError(
             f'its joints are those of layout "{recording.layout}", not "{layout.name}". '
-            f"Use --layout {recording.layout}, or a model trained on that layout."
+            f"Give clips with that layout's joints, or train with --layout {recording.layout}."
         )
     for place, name in enumerate(found):
         if name in wanted and wanted.index(name) != place and not name.isdigit():
@@ -80,6 +80,6 @@ def _plain(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(re.sub(r"[\W_]", "", name.casefold()) for name in names)
 
 
-def _remedy(layouts: list[Layout]) -> str:
+def _choices(layouts: list[Layout]) -> str:
     names = "".join(f"--layout {layout.name}, " for layout in layouts)
-    return f"To read it, try {names}{'or ' if names else ''}--layout FILE with its joints and parents."
+    return f"{names}{'or ' if names else ''}--layout FILE with its joints and parents."

@@ -45,9 +45,11 @@ def load_quietly(
         )
     dataset = whole(store, str(path), chosen, trust_up)
     dataset = divided(dataset, entries, path, None if protocol in _VALIDATIONS else protocol)
-    unread = [f"Not read as clips: {some(listing.unread, 'file')}."] if listing.unread else []
+    doubts = [f"Not read as clips: {some(listing.unread, 'file')}."] if listing.unread else []
+    if isinstance(layout, Layout) and beside.is_file() and get_layout(beside).joints != layout.joints:
+        doubts.append(f"{beside} lists other joints than the model has. The clips were read as the model's.")
     name = corpus or (path.resolve().name if path.is_dir() else path.stem)
-    dataset = replace(dataset, name=name, protocol=protocol, problems=(*dataset.problems, *unread))
+    dataset = replace(dataset, name=name, protocol=protocol, problems=(*dataset.problems, *doubts))
     return _VALIDATIONS[protocol](dataset) if protocol in _VALIDATIONS else dataset, store
 
 

@@ -86,4 +86,4 @@ def recordings(source: Source) -> Iterator[Recording]:
 
 def _is_openpose(path: Path) -> bool:
     with path.open("rb") as file:
-        return b'"people"' in file.read(256).lower()
+        return b'"people"' in file.read(256).lower().partition(b"[")[0]

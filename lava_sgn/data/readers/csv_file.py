@@ -82,6 +82,7 @@ def _rows(file: TextIO, delimiter: str, header: list[str], above: int) -> Iterat
         if not any(cell.strip() for cell in row) or row == header:
             continue
         line = above + reader.line_num
+        limits.at_most(line, limits.TABLE_LINES, "lines or more")
         if len(row) < needed or any(cell.strip() for cell in row[len(header) :]):
             raise InputError(
                 f"line {line} has {len(row)} cells, but the header has {needed}. If the file was cut short, "

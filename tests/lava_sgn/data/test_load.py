@@ -137,6 +137,13 @@ def test_joints_that_do_not_settle_a_layout_ask_for_one(tmp_path):
         load_clips([file], get_layout("ntu25"))
 
 
+def test_a_folders_layout_that_is_not_the_models_is_mentioned(tmp_path):
+    own = load(write_actions(tmp_path, 1)).layout
+    assert not load(tmp_path, own).problems
+    reversed_joints = msgspec.structs.replace(own, joints=own.joints[::-1], up=None)
+    assert "layout.toml lists other joints" in load(tmp_path, reversed_joints).problems[0]
+
+
 def test_as_many_joints_in_another_order_are_refused(tmp_path):
     write_openpose(tmp_path, [[pose] for pose in walker(joints=25)])
     with pytest.raises(InputError, match='"body25", not "ntu25"'):

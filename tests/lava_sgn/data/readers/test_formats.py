@@ -154,6 +154,15 @@ def test_several_openpose_videos_in_a_classs_folder(tmp_path):
     assert (data.ids.tolist(), data.labels.tolist()) == (["wave/take1", "wave/take2"], ["wave", "wave"])
 
 
+def test_numbered_files_that_each_list_openpose_frames_are_clips(tmp_path):
+    for take in (1, 2):
+        dump(
+            tmp_path / f"take{take}.json",
+            [{"people": [{"pose_keypoints_2d": flat(pose)}]} for pose in walker()],
+        )
+    assert load(tmp_path).spans[:, 0, 1].tolist() == [6, 6]
+
+
 def test_mmposes_names_settle_the_layout_and_the_order(tmp_path):
     names, poses = get_layout("h36m17").joints, walker(1, 17, 3)
     frames = [{"frame_id": 0, "instances": [{"keypoints": poses[0, ::-1].tolist()}]}]
