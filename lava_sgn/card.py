@@ -36,6 +36,8 @@ class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The factor from the readout's last voltage to logits, or to an embedding."""
     windows: int = 1
     """Gait: how many windows a walk's embedding is the mean of."""
+    digest: str = ""
+    """Gait: of the weights and the preprocessing, so that a gallery is used only with its own model."""
     unknown_distance: float | None = None
     """Gait: beyond this distance a walk is of nobody in the gallery."""
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 from msgspec import Meta
 
 from lava_sgn.data.augment import Augment, Share
@@ -77,6 +78,10 @@ class Gait(Section, frozen=True):
     validation: Share = 0.1
     """The share of the training people who are kept aside to set the distance of a stranger."""
 
+    @property
+    def wavelet_scales(self) -> list[float]:
+        return [float(scale) for scale in np.geomspace(*self.scale_range, self.scales)]
+
 
 class Optimiser(Section, frozen=True):
     kind: Literal["adamw", "sgd"] = "adamw"
@@ -122,8 +127,6 @@ class Config(Section, frozen=True):
     def __post_init__(self) -> None:
         if self.model == "signal-sgn" and self.neuron.leak != 0.5:
             raise ValueError("signal-sgn has the paper's neuron, whose neuron.leak is 0.5")
-        if self.task == "action" and self.gait.wavelet != "none":
-            raise ValueError(f"--wavelet is for the gait models, and not for {self.model}")
 
 
 def resolve(*layers: Mapping[str, Any]) -> Config:

@@ -17,8 +17,8 @@ def score(models: Sequence[Stored], datasets: Sequence[Dataset]) -> dict[str, An
     for model, dataset in zip(models, datasets, strict=True):
         if model.own_card.task != dataset.task:
             raise InputError(
-                f"{model.path} is for {model.own_card.task} data, but {dataset.name} holds {dataset.task} data. "
-                "Gait data is what has gallery/ and probe/, each with a folder for each person."
+                f"{model.path} is for {model.own_card.task} data, but {dataset.name} holds "
+                f"{dataset.task} data. Gait data has gallery/ and probe/, with a folder for each person."
             )
     return (score_gait if datasets[0].task == "gait" else score_actions)(models, datasets)
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from lava_sgn.cli import clips, install, profile, simulate, studies, train
+from lava_sgn.cli import clips, gait, install, profile, simulate, studies, train
 from netx_export.errors import InputError, RunError
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ app.command()(simulate.simulate)
 app.command()(simulate.verify)
 app.command()(profile.profile)
 app.command()(clips.predict)
+app.command()(gait.enrol)
+app.command()(gait.identify)
 app.command()(studies.explain)
 app.command()(studies.ablate)
 app.command()(install.install_lava)

@@ -1,7 +1,9 @@
 """What follows the last epoch of a gait model: its last layer is solved, and its threshold is set."""
 
+import hashlib
 from collections.abc import Callable
 
+import msgspec
 import numpy as np
 import torch
 from msgspec.structs import replace
@@ -27,6 +29,10 @@ def finish(model: nn.Module, train: Dataset, settings: Gait, card: Card) -> Card
     if settings.shrinkage:
         features = by_window(lambda inputs: whitening.last_features(model, inputs.to(device)), taught, card)
         whitening.whiten(model, features, taught.labels, settings.shrinkage)
+    digest = hashlib.sha256(msgspec.json.encode(card.preprocess))
+    for tensor in model.state_dict().values():
+        digest.update(tensor.cpu().numpy().tobytes())
+    card = replace(card, digest=digest.hexdigest())
     if not len(held):
         return card
     embeddings = unit_length(by_window(lambda inputs: model(inputs.to(device)), held, card).mean(1))

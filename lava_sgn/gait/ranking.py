@@ -18,7 +18,7 @@ def unit_length(vectors: Floats) -> Floats:
 
 
 def ranked(distances: Floats, same: NDArray[np.bool_]) -> Floats:
-    """Rank-1, rank-5 and mean average precision from (probes, gallery walks). Of equals, strangers come first."""
+    """Rank-1, rank-5 and mAP from (probes, gallery walks). Of equally near walks, strangers come first."""
     hits = np.take_along_axis(same, np.lexsort((same, distances)), 1)
     precisions = hits * hits.cumsum(1) / np.arange(1, hits.shape[1] + 1)
     average = precisions.sum(1) / hits.sum(1).clip(1)
@@ -43,7 +43,7 @@ def _across_views(
     angles: NDArray[np.str_],
     gallery_angles: NDArray[np.str_],
 ) -> dict[str, Any]:
-    """Match each probe angle with each other gallery angle. Average over those, probe angles, and conditions."""
+    """Match each probe angle with each other gallery angle, and average over both and the conditions."""
     if len(set(gallery_angles)) < 2:
         raise InputError(
             "CASIA-B's protocol compares different angles, but the gallery has only one. Add more."

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from lava_sgn.data.dataset import Dataset
+from lava_sgn.gait.checks import check_gallery_and_probe
 from lava_sgn.gait.ranking import Floats, rank, unit_length
 from lava_sgn.stored import Stored
 from netx_export.errors import InputError
@@ -30,22 +31,8 @@ def score_gait(models: Sequence[Stored], datasets: Sequence[Dataset]) -> dict[st
     return sizes | rank(np.concatenate(embeddings, 1), tests[0]) | _baselines(dataset)
 
 
-def check_gallery_and_probe(dataset: Dataset) -> None:
-    probes, gallery = dataset.split("probe"), dataset.split("gallery")
-    if not len(probes) or not len(gallery):
-        raise InputError(
-            f"{dataset.name} has {len(gallery)} gallery and {len(probes)} probe walks, and a gait model is "
-            "scored on both. Put the walks in gallery/PERSON/ and probe/PERSON/, beside train/PERSON/."
-        )
-    if strangers := sorted(set(probes.labels) - set(gallery.labels)):
-        raise InputError(
-            f'"{strangers[0]}" of {dataset.name} has probe walks but none in the gallery, so has no rank. '
-            "Add one, or remove the person. `identify` deals with strangers."
-        )
-
-
 def _baselines(dataset: Dataset) -> dict[str, Any]:
-    """The nearest neighbour on median bone lengths: as they are, and whitened if there are training people."""
+    """The nearest neighbour on median bone lengths: as they are, and whitened on any training people."""
     lengths = _bone_lengths(dataset)
     found = {"bone_lengths": rank(lengths, dataset)}
     train = dataset.splits == "train"

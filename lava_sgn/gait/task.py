@@ -20,7 +20,7 @@ from lava_sgn.training.task import Batch
 
 
 class Walks:
-    """Each step has `gait.walks` random windows of each of several people, from different walks if there are enough."""
+    """A step has `gait.walks` random windows of each of several people, from different walks if it can."""
 
     fixed_shapes = True
 

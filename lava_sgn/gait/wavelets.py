@@ -1,5 +1,6 @@
-"""The continuous wavelet transform as matrices. It is linear, so PyWavelets' transform of the identity is all of it."""
+"""The continuous wavelet transform as matrices: it is linear, so that of the identity is all of it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,10 @@ from netx_export.errors import InputError
 _BANDWIDTH_AND_CENTRE = {"cmor": "cmor1.5-1.0", "shan": "shan1.5-1.0"}
 
 
-def cwt_matrix(wavelet: str, scales: NDArray[np.float64], frames: int) -> NDArray[np.float64]:
-    """(frames in, parts, scales, frames out). The parts are the real one and, if there is any, the imaginary."""
+def cwt_matrix(wavelet: str, scales: Sequence[float], frames: int) -> NDArray[np.float64]:
+    """(frames in, parts, scales, frames out). The parts are the real one and any imaginary one."""
     try:
-        mother = pywt.ContinuousWavelet(_BANDWIDTH_AND_CENTRE.get(wavelet, wavelet))
+        mother = pywt.ContinuousWavelet(_BANDWIDTH_AND_CENTRE.get(wavelet.lower(), wavelet.lower()))
     except ValueError as error:
         raise InputError(
             f'There is no continuous wavelet "{wavelet}". Use morl, mexh, gaus1, shan, cmor, '
@@ -24,7 +25,7 @@ def cwt_matrix(wavelet: str, scales: NDArray[np.float64], frames: int) -> NDArra
     return np.stack([responses.real, responses.imag] if mother.complex_cwt else [responses], 1)
 
 
-def causal_filters(wavelet: str, scales: NDArray[np.float64], taps: int) -> NDArray[np.float64]:
+def causal_filters(wavelet: str, scales: Sequence[float], taps: int) -> NDArray[np.float64]:
     """(parts * scales, taps), oldest tap first: each wavelet centred `taps // 2` frames back, and cut off.
 
     Cutting leaves a mean, which is removed, as a wavelet has none. Each filter has unit length.

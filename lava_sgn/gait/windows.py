@@ -9,7 +9,7 @@ from lava_sgn.data.dataset import Dataset
 
 
 def windows_at(walks: Dataset, frames: int, places: NDArray[np.float64]) -> Dataset:
-    """Windows of each walk's main person. `places` (walks or 1, windows) runs from 0, the first, to 1, the last.
+    """Windows of each walk's first person, at `places` (walks or 1, windows): 0 is the start, 1 the end.
 
     A walk of fewer than `frames` frames is taken whole, and so is slowed down when it is resampled.
     """

@@ -1,6 +1,5 @@
 """The gait paper's models, on the integer inputs that every model gets."""
 
-import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -18,8 +17,8 @@ class Embedder(nn.Module):
     def __init__(self, config: Config, card: Card) -> None:
         super().__init__()
         joints, frames, gait = len(card.layout.joints), card.preprocess.steps, config.gait
-        self.dims, channels = card.dims, card.preprocess.signals.shape_channels(card.dims)
-        self.shape_channels = channels
+        channels = card.preprocess.signals.shape_channels(card.dims)
+        self.dims, self.shape_channels = card.dims, channels
         self.model: nn.Module
         if config.model == "gaitmixer":
             self.model = GaitMixer(joints, channels)
@@ -28,8 +27,9 @@ class Embedder(nn.Module):
         else:
             self.model = GaitGraph(card.layout, channels)
         if gait.wavelet != "none":
-            scales = np.geomspace(*gait.scale_range, gait.scales).tolist()
-            stream = WaveletStream(joints, card.dims, frames, gait.wavelet, scales, gait.channels)
+            stream = WaveletStream(
+                joints, card.dims, frames, gait.wavelet, gait.wavelet_scales, gait.channels
+            )
             self.model = WithWavelets(self.model, EMBEDDING, stream)
 
     def forward(self, inputs: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from lava_sgn.layers.wire import Lowered, Read, Wire
 from lava_sgn.models.wavelet_stream import EMBEDDING
 
 
-class _InputBlock(Block):
+class InputBlock(Block):
     """A block that has synapses from only some of the input's channels."""
 
     def __init__(
@@ -47,15 +47,15 @@ def add_gait_edge(graph: Graph, card: Card, settings: Gait) -> None:
     """
     style, bias, first = graph.style, settings.initial_bias, card.preprocess.signals.shape_channels(card.dims)
     widths = iter(settings.body)
-    pooled = [graph.add("body1", _InputBlock(graph, next(widths), whole_body, 0, first, bias))]
+    pooled = [graph.add("body1", InputBlock(graph, next(widths), whole_body, 0, first, bias))]
     for index, channels in enumerate(widths, 2):
         pooled.append(graph.add(f"body{index}", Block(style, channels, pooled[-1], bias=bias)))
     if settings.wavelet != "none":
-        scales = np.geomspace(*settings.scale_range, settings.scales)
+        scales = settings.wavelet_scales
         filters = np.kron(
             causal_filters(settings.wavelet, scales, card.preprocess.signals.velocities), np.eye(card.dims)
         )
-        wavelets = _InputBlock(graph, len(filters), each_site, first, graph.input.channels, bias)
+        wavelets = InputBlock(graph, len(filters), each_site, first, graph.input.channels, bias)
         wavelets.synapse.weight.requires_grad_(False).copy_(torch.from_numpy(filters)[..., None, None, None])
         pooled.append(graph.add("wavelets", wavelets))
         if settings.rhythm:

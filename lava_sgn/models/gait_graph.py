@@ -1,4 +1,4 @@
-"""GaitGraph (Teepe et al., 2021), which is ResGCN-N39-R8: (clips, frames, joints, channels) to (clips, 128)."""
+"""GaitGraph (Teepe et al., 2021), or ResGCN-N39-R8: (clips, frames, joints, channels) to (clips, 128)."""
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ _BOTTLENECKS = ((64, 64, 1), (64, 32, 1), (32, 128, 2), (128, 128, 1), (128, 256
 
 
 class _GraphConvolution(nn.Module):
-    """Weights for the joints 0, 1 and 2 bones away, under a learned mask, on (clips, channels, frames, joints)."""
+    """Weights for joints 0 to 2 bones away, under a learned mask, on (clips, channels, frames, joints)."""
 
     hops: Tensor
 

@@ -1,4 +1,4 @@
-"""GaitMixer and GaitFormer (Pinyoanuntapong et al., 2023): (clips, frames, joints, channels) to (clips, 128)."""
+"""GaitMixer and GaitFormer (Pinyoanuntapong et al., 2023): (clips, frames, joints, channels) to 128."""
 
 from itertools import pairwise
 
@@ -32,7 +32,7 @@ class _Transformer(nn.Module):
 
 
 class SpatialEncoder(nn.Module):
-    """Attention among the joints of each frame. It gives each joint's track, as (clips * joints, frames, 32)."""
+    """Attention among the joints of each frame. It gives their tracks, (clips * joints, frames, 32)."""
 
     def __init__(self, joints: int, channels: int) -> None:
         super().__init__()
@@ -40,7 +40,7 @@ class SpatialEncoder(nn.Module):
 
     def forward(self, poses: Tensor) -> Tensor:
         frames: Tensor = self.transformer(self.embed(poses.flatten(0, 1)))
-        return frames.unflatten(0, poses.shape[:2]).transpose(1, 2).flatten(0, 1)
+        return frames.reshape(*poses.shape[:3], -1).transpose(1, 2).flatten(0, 1)
 
 
 class _Mix(nn.Module):

@@ -22,22 +22,24 @@ class Head(nn.Linear):
 
 
 class Cwt(nn.Module):
-    """`pywt.cwt` of signals (..., frames) in one product, as (..., 1 or 2 for real and imaginary, scales, frames)."""
+    """`pywt.cwt` of (..., frames) in one product, as (..., real and any imaginary, scales, frames)."""
 
     matrix: Tensor
 
     def __init__(self, wavelet: str, frames: int, scales: Sequence[float] = SCALES) -> None:
         super().__init__()
-        matrix = torch.tensor(cwt_matrix(wavelet, np.array(scales), frames), dtype=torch.float32)
+        matrix = torch.tensor(cwt_matrix(wavelet, scales, frames), dtype=torch.float32)
         self.register_buffer("matrix", matrix.contiguous(), persistent=False)
 
     def forward(self, signals: Tensor) -> Tensor:
         with torch.autocast(signals.device.type, enabled=False):
-            return (signals.float() @ self.matrix.flatten(1)).unflatten(-1, self.matrix.shape[1:])
+            return (signals.float() @ self.matrix.flatten(1)).view(
+                *signals.shape[:-1], *self.matrix.shape[1:]
+            )
 
 
 class WaveletStream(nn.Module):
-    """Velocities (clips, frames - 1, joints, dims) to a descriptor (clips, 128). All signals share one CNN."""
+    """Velocities (clips, frames - 1, joints, dims) to a descriptor (clips, 128). Signals share one CNN."""
 
     def __init__(
         self,

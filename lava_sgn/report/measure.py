@@ -25,6 +25,9 @@ def measure(
 ) -> Measurement:
     workload = open_workload(model, data, limit, input_bits)
     card = workload.model.card
+    if card is not None and card.task == "gait" and isinstance(workload.data, Dataset):
+        central = workload.data.spans[:, [card.windows // 2]]
+        workload = Workload(workload.model, replace(workload.data, spans=central))
     # Asked for another back end, a float model says why it cannot run there.
     if card is None or card.neurons == "slayer" or backend != "engine":
         measured, scores = _simulated(workload, data, backend)
@@ -103,6 +106,7 @@ def _subject(workload: Workload, data: Path, counts: Counts) -> Subject:
         device=card.device if card else "",
         data=workload.data.name if isinstance(workload.data, Dataset) else data.name,
         clips=workload.clips,
+        windows=card.windows if card and card.task == "gait" else None,
         parameters=card.parameters if card else sum(layer.weights for layer in counts.layers),
         weight_bits=counts.weight_bits,
         layers=counts.layers,

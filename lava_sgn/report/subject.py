@@ -30,6 +30,8 @@ class Subject(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     clips: int
     accuracy: Share | None = None
     rank1: Share | None = None
+    windows: int | None = None
+    """Gait: the counts are of one window, and a walk is recognised by this many."""
     parameters: int
     weight_bits: int
     layers: Annotated[tuple[Layer, ...], msgspec.Meta(min_length=1)]

@@ -40,6 +40,10 @@ def summarise(
         for other in references
         if (other.data, other.clips) != (subject.data, subject.clips)
     ]
+    if subject.windows:
+        result["notes"].append(
+            f"A clip here is one window of a walk. Rank-1 takes the mean embedding of {subject.windows}."
+        )
     if measured.deployed is None:
         result["notes"].append(
             f"{subject.model} computes in floating point, so it is neither placed nor priced on a chip. "

@@ -14,7 +14,7 @@ from lava_sgn.data.layout import Layout
 from lava_sgn.data.load import load
 from lava_sgn.data.preprocess import can_face, with_scales
 from lava_sgn.data.splits import copies_in_training, hold_out
-from lava_sgn.gait.people import check_suits, check_walks
+from lava_sgn.gait.checks import check_suits
 from lava_sgn.gait.windows import even_windows
 from netx_export.errors import InputError
 
@@ -35,9 +35,7 @@ def prepare(
     train = dataset.split("train")
     settings, gait = config.preprocess, config.task == "gait"
     classes = () if gait else tuple(natsorted(str(label) for label in set(train.labels)))
-    if gait:
-        check_walks(dataset)
-    else:
+    if not gait:
         _check(dataset, classes)
     if not settings.measured:
         settings = with_scales(even_windows(train, settings.frames, 1) if gait else train, settings)

@@ -10,9 +10,11 @@ from lava_sgn import console
 from lava_sgn.card import Card
 from lava_sgn.config import Config, as_table
 from lava_sgn.layers.block import Block
+from lava_sgn.layers.embedding import Embedding
 from lava_sgn.layers.graph import READOUT, Graph
 from lava_sgn.layers.mixing import GAIN_BITS, Gains
 from lava_sgn.models.build import build
+from lava_sgn.models.gait_edge import InputBlock
 from lava_sgn.run import Run
 from lava_sgn.stored import Stored
 from netx_export.errors import InputError
@@ -73,6 +75,9 @@ def _unfolded(source: Stored) -> Graph:
     readout = graph.readout
     unit = 1 / (card.score_per_volt * readout.drive_per_mean * graph.steps * (1 << STATE_SHIFT))
     first, *extra = (_part(projection, 0, 0) for projection in network.into(READOUT))
+    if isinstance(readout, Embedding):
+        pairs = zip(network.into(READOUT), readout.wires, strict=True)
+        first = torch.cat([_part(p, 0, site) for p, wire in pairs for site in range(wire.sites)], 1)
     readout.linear.weight.copy_(first / unit)
     readout.linear.bias.copy_(_bias(network, READOUT) / (unit * readout.drive_per_mean))
     if readout.beta is not None:
@@ -104,7 +109,8 @@ def _unfold_block(block: Block, name: str, network: Network) -> None:
         ]
     else:
         parts = list(torch.tensor(projection.weight).float())
-    weight = torch.stack(torch.broadcast_tensors(*map(torch.as_tensor, parts)), 1).flatten(1)
+    weight = torch.stack(torch.broadcast_tensors(*map(torch.as_tensor, parts)), 1)
+    weight = (weight[..., block.seen] if isinstance(block, InputBlock) else weight).flatten(1)
     block.synapse.weight.copy_((weight / (scale * feed.weight_factor()))[..., None, None, None])
     block.norm.affine.copy_(torch.stack([block.norm.deviation(), _bias(network, name) / scale]))
 
