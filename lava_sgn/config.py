@@ -61,8 +61,7 @@ class Gait(Section, frozen=True):
     channels: Annotated[int, Meta(ge=2, le=1024)] = 16
     """Of the wavelet stream's CNN."""
     body: Annotated[tuple[Width, ...], Meta(min_length=1)] = (256,)
-    """Like the next two, for gait-edge."""
-    rhythm: Count = 0
+    """The widths of gait-edge's backbone."""
     initial_bias: float = 0.5
     loss: Literal["triplet", "contrastive"] = "triplet"
     margin: NotNegative = 0.01

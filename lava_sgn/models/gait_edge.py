@@ -58,8 +58,4 @@ def add_gait_edge(graph: Graph, card: Card, settings: Gait) -> None:
         wavelets = InputBlock(graph, len(filters), each_site, first, graph.input.channels, bias)
         wavelets.synapse.weight.requires_grad_(False).copy_(torch.from_numpy(filters)[..., None, None, None])
         pooled.append(graph.add("wavelets", wavelets))
-        if settings.rhythm:
-            pooled.append(
-                graph.add("rhythm", Block(style, settings.rhythm, whole_body(pooled[-1]), bias=bias))
-            )
     graph.add(READOUT, Embedding(style, EMBEDDING, graph.steps, *pooled))

@@ -42,7 +42,14 @@ def _grid(maps: Floats, joints: tuple[str, ...], scales: list[float], title: str
     figure = Figure(figsize=(1.5 * dims * _JOINTS_ACROSS + 1, 1.2 * rows + 1), layout="constrained")
     grid = figure.subplots(rows, _JOINTS_ACROSS * dims, sharex=True, sharey=True, squeeze=False)
     for axes, (joint, axis) in zip(grid.flat, np.ndindex(len(joints), dims), strict=False):
-        image = axes.imshow(maps[joint, axis], aspect="auto", origin="lower", vmin=0, vmax=maps.max() or 1)
+        image = axes.imshow(
+            maps[joint, axis],
+            aspect="auto",
+            origin="lower",
+            interpolation="nearest",
+            vmin=0,
+            vmax=maps.max() or 1,
+        )
         axes.set_title(f"{joints[joint]}, {'xyz'[axis]}", fontsize=8, parse_math=False)
         axes.tick_params(labelsize=7)
     for axes in grid.flat[len(joints) * dims :]:
