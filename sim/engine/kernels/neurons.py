@@ -43,19 +43,19 @@ def _cuba_in_range(op: Any, span: Span, lane: int, neuron: int) -> bool:
     keep, shift, limit, threshold = op.quick_keep, op.quick_shift, op.quick_limit, op.threshold
     target, stride = op.target + span.step * op.target_stride + neuron, op.target_stride
     v, bias, spikes = _recall(op.state + 4 * neuron, span), bias_at(op, span, lane), splat(INTS, 0)
-    seen = v + limit
+    seen, fired, shifts = v + limit, spikes != 0, splat(INTS, shift)
     for step in range(span.steps):
-        kept = v * keep
-        kept = where(kept < 0, kept + ((1 << shift) - 1), kept) >> shift
-        v = kept + ((load(INTS, span.drive + step * span.drive_stride + 4 * lane) << STATE_SHIFT) + bias)
+        # The reset is applied last, so that the decay need not wait for the comparison.
+        kept = (v * keep + ((v >> 31) & ((1 << shift) - 1))) >> shifts
+        v = (load(INTS, span.drive + step * span.drive_stride + 4 * lane) << STATE_SHIFT) + bias
+        v = where(fired, v, v + kept)
         seen |= v + limit
         fired = v > threshold
         store(target + step * stride, resize(BYTES, fired) & 1)
         spikes = where(fired, spikes + 1, spikes)
-        v = where(fired, splat(INTS, 0), v)
     if bits_of((seen & (-2 * limit)) != 0):
         return False
-    store(op.state + 4 * neuron, v)
+    store(op.state + 4 * neuron, where(fired, splat(INTS, 0), v))
     count(op, span, neuron, spikes)
     return True
 

@@ -122,6 +122,11 @@ def deliver(op: Any, address: int, sums: Vector, columns: int) -> None:
 
 @kernel
 def deliver_tile(op: Any, address: int, stride: int, tile: Any, rows: int, columns: int) -> None:
-    for row in range(ROWS):
-        if row < rows:
-            deliver(op, address + row * stride, tile[row], columns)
+    left, right = op.left, op.right
+    if rows >= ROWS and columns >= BLOCK and not op.adds:
+        for row in range(ROWS):
+            store(address + row * stride, (tile[row] << left) >> right)
+    else:
+        for row in range(ROWS):
+            if row < rows:
+                deliver(op, address + row * stride, tile[row], columns)
