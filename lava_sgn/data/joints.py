@@ -28,7 +28,7 @@ def settle(recording: Recording) -> Layout:
     layouts = layouts_for(recording)
     if len(layouts) != 1:
         raise InputError(
-            f"its {recording.points.shape[1]} joints do not settle which skeleton it is. Try {_choices(layouts)}"
+            f"its {recording.points.shape[1]} joints do not settle its layout. Try {_choices(layouts)}"
         )
     return layouts[0]
 
