@@ -26,7 +26,8 @@ class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Of the training clips' ids, labels and lengths, so that a training is not resumed on other data."""
     protocol: str | None = None
     test_ids: tuple[str, ...] = ()
-    """The clips held out, where the data had no split of its own."""
+    test_frames: tuple[int, ...] = ()
+    """The clips held out and their lengths, where the data had no split of its own."""
     typical_frames: int = 0
     """The median length of a training clip."""
     parameters: int = 0

@@ -1,4 +1,4 @@
-"""Every setting of a training. The defaults are `edge`'s; other models start from their file in `presets/`."""
+"""Every setting of a training. The defaults are `edge`'s; other models have a file in `presets/`."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -16,7 +16,9 @@ from netx_export.toml_file import convert, read_toml
 PRESETS = Path(__file__).with_name("presets")
 Width = Annotated[int, Meta(ge=1, le=8192)]
 Count = Annotated[int, Meta(ge=0, le=1_000_000)]
-NotNegative = Annotated[float, Meta(ge=0)]
+NotNegative = Annotated[float, Meta(ge=0, le=1e30)]
+Positive = Annotated[float, Meta(gt=0, le=1e30)]
+Widths = Annotated[tuple[Width, ...], Meta(min_length=1, max_length=16)]
 Scale = Annotated[float, Meta(ge=1, le=1024)]
 
 
@@ -27,19 +29,19 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Neuron(Section, frozen=True):
     leak: Annotated[float, Meta(ge=0, lt=1)] = 0.5
     """The share of its voltage that a neuron keeps each step."""
-    surrogate_width: Annotated[float, Meta(gt=0)] = 1.0
+    surrogate_width: Positive = 1.0
 
 
 class Edge(Section, frozen=True):
     encoder: Width = 32
-    graph: tuple[Width, ...] = (32,)
-    body: Annotated[tuple[Width, ...], Meta(min_length=1)] = (256, 256)
+    graph: Annotated[tuple[Width, ...], Meta(max_length=16)] = (32,)
+    body: Widths = (256, 256)
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
     initial_bias: float = 0.5
 
 
 class SignalSgn(Section, frozen=True):
-    channels: Annotated[tuple[Width, ...], Meta(min_length=1)] = (64, 64, 128, 256)
+    channels: Widths = (64, 64, 128, 256)
     heads: Width = 8
     fsc: Literal["full", "none", "real", "imaginary", "separate", "sum", "difference"] = "full"
     window: Literal["learnable", "hamming", "none"] = "learnable"
@@ -60,12 +62,12 @@ class Gait(Section, frozen=True):
     scale_range: tuple[Scale, Scale] = (2.0, 32.0)
     channels: Annotated[int, Meta(ge=2, le=1024)] = 16
     """Of the wavelet stream's CNN."""
-    body: Annotated[tuple[Width, ...], Meta(min_length=1)] = (256,)
+    body: Widths = (256,)
     """The widths of gait-edge's backbone."""
     initial_bias: float = 0.5
     loss: Literal["triplet", "contrastive"] = "triplet"
     margin: NotNegative = 0.01
-    temperature: Annotated[float, Meta(gt=0)] = 0.1
+    temperature: Positive = 0.1
     walks: Annotated[int, Meta(ge=2, le=1024)] = 4
     """Of each person in a batch."""
     reverse: Share = 0.5
@@ -84,7 +86,9 @@ class Gait(Section, frozen=True):
 
 class Optimiser(Section, frozen=True):
     kind: Literal["adamw", "sgd"] = "adamw"
-    learning_rate: Annotated[float, Meta(gt=0)] = 5e-3
+    learning_rate: Positive = 5e-3
+    readout_rate: Positive = 1.0
+    """The readout's rate, as a multiple: it sees mean firing rates, which are small, so it needs large weights."""
     weight_decay: NotNegative = 0.05
     batch: Annotated[int, Meta(ge=2, le=65536)] = 32
     """Clips in a step, over all processes."""

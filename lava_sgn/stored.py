@@ -1,9 +1,7 @@
 """A MODEL argument, opened: a `.net` file or a run folder. Only a run needs torch."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +14,7 @@ from lava_sgn.data.preprocess import Encoded, encode
 from lava_sgn.gait.windows import even_windows
 from netx_export.errors import InputError
 from netx_export.network import Network
+from sim.simulate import simulate
 
 _CHUNK_VALUES = 1 << 22
 
@@ -30,7 +29,8 @@ class Stored:
     def own_card(self) -> Card:
         if self.card is None:
             raise InputError(
-                f"{self.path} was not made by lava-sgn, so it cannot read skeletons. Use simulate, verify or profile."
+                f"{self.path} was not made by lava-sgn, so it cannot read skeletons. "
+                "Use simulate, verify or profile."
             )
         return self.card
 
@@ -54,11 +54,16 @@ class Stored:
         """DATA's test split (for gait, its gallery and probe), the clips held out in training, or else all."""
         dataset = data if isinstance(data, Dataset) else self.load(data)
         tested = np.isin(dataset.splits, ("test", "gallery", "probe"))
-        held_out = np.isin(dataset.ids, self.own_card.test_ids)
-        # Other data may well use some of the same file names; only the same data has them all.
-        if not tested.any() and held_out.sum() == len(self.own_card.test_ids):
-            tested = held_out
+        if not tested.any() and self.own_card.test_ids:
+            tested = self._held_out(dataset)
         return self.as_runs((dataset.take(tested) if tested.any() else dataset).take(slice(limit)))
+
+    def _held_out(self, dataset: Dataset) -> NDArray[np.bool_]:
+        """Other data may well have some of the same file names, so most must match, and in length too."""
+        card = self.own_card
+        frames = dict(zip(card.test_ids, card.test_frames, strict=True))
+        found = np.array([frames.get(clip, -1) for clip in dataset.ids]) == dataset.spans[..., 1].max(1)
+        return np.asarray(found & (2 * found.sum() > len(frames)))
 
     def as_runs(self, clips: Dataset) -> Dataset:
         """A gait model runs on each window of a walk, as an action model does on each person of a clip."""
@@ -103,14 +108,8 @@ class NetFile(Stored):
     def network(self) -> Network:
         return self._network
 
-    @cached_property
-    def _engine(self) -> Any:
-        from sim.simulate import simulate
-
-        return lambda inputs: simulate(self._network, inputs)
-
     def run_scores(self, inputs: NDArray[np.int8]) -> NDArray[np.float64]:
-        voltages: NDArray[np.float64] = self._engine(inputs).voltages.astype(np.float64)
+        voltages: NDArray[np.float64] = simulate(self._network, inputs).voltages.astype(np.float64)
         return voltages * self.own_card.score_per_volt
 
 

@@ -12,8 +12,10 @@ from lava_sgn.layers.mixing import Wiring, each_site
 from lava_sgn.layers.neurons import UNIT_MAX, Neurons, Style, slayer
 from lava_sgn.layers.norm import Norm
 from lava_sgn.layers.wire import Layer, Lowered, Read, Wire, integers
+from netx_export.errors import InputError
 from netx_export.nodes import BIAS_MAX, WEIGHT_MAX, Population, Projection
 
+_MOST_WEIGHTS = 1 << 26
 _OUTLIER = 8
 """Weights beyond this many times the layer's typical one are clipped, not allowed to coarsen the rest."""
 
@@ -44,6 +46,11 @@ class Block(Layer):
         self.mixing = nn.ModuleList(self.feeds)
         self.sites, self.channels = self.feeds[0].sites, channels
         inputs = self.feeds[0].parts * self.feeds[0].source.channels
+        if inputs * channels > _MOST_WEIGHTS:
+            raise InputError(
+                f"A layer would have {inputs * channels:,} parameters, above the limit of {_MOST_WEIGHTS:,}. "
+                "Choose narrower layers."
+            )
         if style.integer:
             self.synapse = slayer().synapse.Dense(inputs, channels)
         else:

@@ -50,7 +50,7 @@ def fit(fabric: Fabric, model: nn.Module, task: Task, config: Config, folder: Fo
             row = {
                 "epoch": epoch,
                 "loss": loss.item() / task.steps_an_epoch,
-                "learning_rate": step.rate.item(),
+                "learning_rate": step.rate,
             }
             if graph is not None and graph.readout.beta is not None:
                 row["beta"] = graph.readout.beta.item()

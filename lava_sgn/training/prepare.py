@@ -45,6 +45,7 @@ def prepare(
         epochs=config.epochs
         or min(max(round(_CLIPS_SHOWN.get(config.model, _WINDOWS_SHOWN) / shown), 10), 400),
     )
+    held_out = dataset.take((dataset.splits == "test") & unsplit)
     lengths = train.spans[..., 1].max(1)
     card = Card(
         config.model,
@@ -59,7 +60,8 @@ def prepare(
             repr([column.tolist() for column in (train.ids, train.labels, lengths)]).encode()
         ).hexdigest(),
         protocol=dataset.protocol,
-        test_ids=tuple(dataset.split("test").ids.tolist()) if unsplit else (),
+        test_ids=tuple(held_out.ids.tolist()),
+        test_frames=tuple(held_out.spans[..., 1].max(1).tolist()),
         typical_frames=int(np.median(lengths)),
         windows=config.gait.windows if gait else 1,
     )

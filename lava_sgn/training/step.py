@@ -1,12 +1,14 @@
 """One step of optimisation."""
 
 import math
+from typing import Any
 
 import torch
 from lightning_fabric import Fabric
 from torch import Tensor, nn
 
 from lava_sgn.config import Optimiser
+from lava_sgn.layers.graph import READOUT
 from lava_sgn.training.task import Batch, Task
 
 
@@ -18,6 +20,23 @@ def rate_at(done: float, settings: Optimiser) -> float:
         return settings.learning_rate * 0.1 ** sum(done > drop for drop in settings.drops)
     cosine = math.cos(math.pi * (done - settings.warm_up) / (1 - settings.warm_up or 1))
     return settings.learning_rate * (1 + cosine) / 2
+
+
+def _groups(model: nn.Module, settings: Optimiser) -> list[dict[str, Any]]:
+    """Only weight matrices decay, and the readout's has a rate of its own."""
+    matrices, readout, others = [], [], []
+    for name, parameter in model.named_parameters():
+        if name == f"layers.{READOUT}.linear.weight":
+            readout.append(parameter)
+        elif parameter.requires_grad:
+            (matrices if parameter.ndim > 1 and not name.endswith("affine") else others).append(parameter)
+    decay, faster = settings.weight_decay, settings.readout_rate
+    groups = [(matrices, decay, 1.0), (readout, decay / faster, faster), (others, 0.0, 1.0)]
+    return [
+        {"params": group, "weight_decay": decay, "factor": factor, "lr": group[0].new_zeros(())}
+        for group, decay, factor in groups
+        if group
+    ]
 
 
 class Step:
@@ -33,24 +52,13 @@ class Step:
         self.forward = fabric.setup_module(model)
         cuda = fabric.device.type == "cuda"
         self.replays = replay and cuda and task.fixed_shapes and fabric.world_size == 1
-        named = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
-        self.parameters = list(named.values())
-        decays = [
-            name for name, parameter in named.items() if parameter.ndim > 1 and not name.endswith("affine")
-        ]
-        groups = [
-            {"params": [named[name] for name in decays], "weight_decay": settings.weight_decay},
-            {
-                "params": [parameter for name, parameter in named.items() if name not in decays],
-                "weight_decay": 0,
-            },
-        ]
-        self.rate = torch.zeros((), device=fabric.device)
+        self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        groups = _groups(model, settings)
         fused = cuda or torch.__version__ >= "2.4"
         self.optimiser: torch.optim.Optimizer = (
-            torch.optim.AdamW(groups, self.rate, fused=fused, capturable=cuda)
+            torch.optim.AdamW(groups, fused=fused, capturable=cuda)
             if settings.kind == "adamw"
-            else torch.optim.SGD(groups, self.rate, momentum=0.9, nesterov=True, fused=fused)
+            else torch.optim.SGD(groups, momentum=0.9, nesterov=True, fused=fused)
         )
         self.forget_graph()
 
@@ -60,7 +68,9 @@ class Step:
         self._warm = False
 
     def __call__(self, batch: Batch, done: float) -> Tensor:
-        self.rate.fill_(rate_at(done, self.settings))
+        self.rate = rate_at(done, self.settings)
+        for group in self.optimiser.param_groups:
+            group["lr"].fill_(self.rate * group["factor"])
         if self._graph is not None:
             for fixed, array in zip(self._batch, batch, strict=True):
                 fixed.copy_(torch.from_numpy(array), non_blocking=True)

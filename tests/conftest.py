@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+
+import pytest
+
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # Each worker has a core; threads that wait for one another by spinning would only fight over it.
+    os.environ.update(OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["LAVA_SGN_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "LAVA_SGN_DATA" not in os.environ:
+        pytest.skip("LAVA_SGN_DATA does not name the real data")
+    return Path(os.environ["LAVA_SGN_DATA"])
+
+
+@pytest.fixture(scope="session")
+def actions(tmp_path_factory):
+    """Six synthetic actions of 15 clips each. Do not change the folder."""
+    from lava_sgn.data.synthetic import write_actions
+
+    return write_actions(tmp_path_factory.mktemp("actions") / "actions", 15)
+
+
+@pytest.fixture(scope="session")
+def edge_run(actions, tmp_path_factory):
+    import lava_sgn
+    from tests.models import SMALL_EDGE
+
+    run = tmp_path_factory.mktemp("edge") / "run"
+    lava_sgn.train(actions, run, epochs=30, settings=SMALL_EDGE, device="cpu")
+    return run
+
+
+@pytest.fixture(scope="session")
+def sgn_run(actions, tmp_path_factory):
+    import lava_sgn
+    from tests.models import SMALL_SGN
+
+    run = tmp_path_factory.mktemp("sgn") / "run"
+    lava_sgn.train(actions, run, epochs=10, settings=SMALL_SGN, device="cpu")
+    return run

@@ -1,0 +1,49 @@
+"""Small models for tests."""
+
+import subprocess
+import sys
+
+import torch
+
+from lava_sgn.card import Card
+from lava_sgn.config import resolve
+from lava_sgn.data.layout import Layout
+from lava_sgn.models.build import build
+
+SMALL_EDGE = {"edge.encoder": 12, "edge.graph": [10], "edge.body": [48, 40], "optimiser.batch": 12}
+SMALL_SGN = {
+    "model": "signal-sgn",
+    "signal.channels": [16, 16, 24],
+    "signal.heads": 2,
+    "preprocess.steps": 6,
+    "preprocess.normalisation": "body",
+    "optimiser.batch": 12,
+    "optimiser.learning_rate": 0.01,
+}
+TREE = Layout(tuple("abcdefg"), (-1, 0, 1, 1, 0, 4, 4))
+
+
+def primed(settings, layout=TREE, dims=3, classes=5, clips=6, seed=0):
+    """A model with random norms whose statistics fit its inputs, and those inputs."""
+    config = resolve(settings)
+    names = tuple(map(str, range(classes)))
+    torch.manual_seed(seed)
+    graph = build(
+        config, Card(config.model, config.neurons, "action", layout, dims, config.preprocess, names)
+    )
+    shape = (clips, graph.steps, graph.input.sites, graph.input.channels)
+    inputs = (torch.randn(shape) * 32).round().clamp(-127, 127).to(torch.int8)
+    with torch.no_grad():
+        for name, parameter in graph.named_parameters():
+            if name.endswith("affine"):
+                parameter.copy_(torch.rand_like(parameter) + torch.tensor([[0.8], [0.2]]))
+                parameter[0, 0] *= -1
+            elif "window" in name or name.endswith("beta"):
+                parameter.copy_(torch.rand_like(parameter) * 2 - 0.5)
+    graph.prime(inputs)
+    return graph, inputs
+
+
+def command(*arguments, **options):
+    line = [sys.executable, "-m", "lava_sgn", *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, text=True, check=False, **options)
