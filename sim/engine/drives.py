@@ -1,6 +1,6 @@
-"""Planning the ops that fill a drive, and the passes that get their operands ready."""
+"""Planning the ops that fill a drive."""
 
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
@@ -11,15 +11,8 @@ from sim.engine import packing
 from sim.engine.kernels.dense import CHUNK
 from sim.engine.kernels.ops import Kind
 from sim.engine.kernels.tile import BLOCK
+from sim.engine.operands import MOST_SPIKES_IN_A_BYTE, Operands
 from sim.engine.program import Buffer, Field, Op, Pass, Stage, constant, reading, round_up, writing
-
-_MOST_SPIKES_IN_A_BYTE = 127
-
-
-class Operand(NamedTuple):
-    values: Buffer
-    planes: dict[str, Field]
-    """The `high` and `wide` fields, where int16 may not hold the values."""
 
 
 def is_plain(network: Network, projection: Projection) -> bool:
@@ -30,41 +23,9 @@ def is_plain(network: Network, projection: Projection) -> bool:
 
 
 class Drives:
-    """`emitted` holds each node's buffer. Passes are added to `before`, or, for feedback, to `after`."""
-
-    def __init__(self, network: Network, emitted: dict[str, Buffer], steps: int) -> None:
-        self.network, self.emitted, self.steps = network, emitted, steps
-        self.before: list[Pass] = []
-        self.after: list[Pass] = []
-        self._operands: dict[tuple[tuple[str, ...], int, int, bool], Operand] = {}
-
-    def _blank(self, width: int, size: int, history: int = 0, planes: bool = False) -> Operand:
-        values = Buffer(self.steps, width, size, kept=history > 0, history=history)
-        if not planes:
-            return Operand(values, {})
-        high = Buffer(self.steps, width, size, kept=True, history=history)
-        return Operand(values, {"high": high, "wide": Buffer(1, 1, 4, kept=True)})
-
-    def _operand(
-        self, sources: tuple[str, ...], size: int, history: int = 0, feedback: bool = False
-    ) -> Operand:
-        """The sum of `sources`, in values of `size` bytes."""
-        first, key = self.emitted[sources[0]], (tuple(sorted(sources)), size, history, feedback)
-        if len(sources) == 1 and first.size == size and not history and not feedback:
-            return Operand(first, {})
-        if key not in self._operands:
-            planes = size == 2 and (first.size == 4 or (first.size == 2 and len(sources) > 1))
-            operand = self._operands[key] = self._blank(first.width, size, history, planes)
-            buffers, out = [self.emitted[source] for source in sources], writing(operand.values)
-            if size == 1 and len(sources) > 1:
-                running = [first] + [operand.values] * (len(sources) - 2)
-                pairs = zip(running, buffers[1:], strict=True)
-                ops = [Op(Kind.ADD_SPIKES, reading(a) | out | {"value": b}, first.width) for a, b in pairs]
-            else:
-                ops = [Op(Kind.COPY, reading(buffer)) for buffer in buffers]
-                ops.append(Op(Kind.EMIT, out | operand.planes))
-            (self.after if feedback else self.before).append(Pass(first.width, 1, ops))
-        return self._operands[key]
+    def __init__(self, network: Network, operands: Operands) -> None:
+        self.network, self.operands = network, operands
+        self.emitted, self.steps = operands.emitted, operands.steps
 
     def of_projection(self, projection: Projection) -> list[Op]:
         target, sources = self.network[projection.target], projection.sources
@@ -73,7 +34,7 @@ class Drives:
             # Only a right shift has to see the whole sum.
             terms = [sources] if projection.exponent < 0 and len(sources) > 1 else [(s,) for s in sources]
             sizes = [4 if len(term) > 1 else self.emitted[term[0]].size for term in terms]
-            operands = map(self._operand, terms, sizes)
+            operands = map(self.operands.summed, terms, sizes)
             return [Op(Kind.COPY, reading(operand.values) | how) for operand in operands]
         if projection.gains is None:
             return [self._synapses(projection, projection.taps, target.sites, projection.exponent)]
@@ -85,19 +46,26 @@ class Drives:
         if weight is None:
             weight = np.eye(channels, dtype=np.int8)[None] * (-1 if projection.negate else 1)
         packing.check_16_bits(weight, projection.target)
-        delays: Integers = np.zeros(len(taps), np.int64)
-        if projection.delay_steps is not None:
-            taps, weight, delays = packing.split_delays(taps, weight, projection.delay_steps)
-        narrow = self.network.emits_spikes(sources[0]) and len(sources) <= _MOST_SPIKES_IN_A_BYTE
+        narrow = self.network.emits_spikes(sources[0]) and len(sources) <= MOST_SPIKES_IN_A_BYTE
         shift = packing.byte_shift(weight, exponent) if narrow else None
+        size, binary = 2 if shift is None else 1, shift is not None and len(sources) == 1
         feedback = not all(self.network.precedes(source, projection.target) for source in sources)
-        x, planes = self._operand(sources, 2 if shift is None else 1, int(delays.max(initial=0)), feedback)
-        offsets = taps[:, 2].astype(np.int64) * channels * x.size - delays * x.stride
+        delays: Integers | int = 0
+        if projection.delay_steps is None:
+            x, planes = self.operands.summed(sources, size)
+            if size == 1:
+                x, taps = self.operands.pooled(x, taps, channels, len(sources))
+                binary &= x is self.emitted[sources[0]]
+            taps, weight = packing.join_neighbours(taps, weight)
+        else:
+            taps, weight, delays = packing.split_delays(taps, weight, projection.delay_steps)
+            x, planes = self.operands.summed(sources, size, int(delays.max(initial=0)), feedback)
+        offsets = taps[:, 2].astype(np.int64) * channels * size - delays * x.stride
         fields = reading(x) | planes | packing.tap_lists(taps, offsets, sites)
         fields |= packing.scaling(exponent, shift or 0)
         weight = weight >> (shift or 0)
-        columns, binary = weight.shape[1], shift is not None and len(sources) == 1
-        rate = packing.break_even_rate(columns, channels, len(taps) / sites) if binary else 0
+        _, columns, depth = weight.shape
+        rate = packing.break_even_rate(columns, depth, len(taps) / sites) if binary else 0
         # Feedback goes a step at a time, and a dense tile would work out ROWS steps to keep one.
         if not (binary and feedback):
             fields |= packing.dense_weights(weight, x.size)
@@ -107,7 +75,7 @@ class Drives:
             "source_width": x.width,
             "event_limit": int(rate * x.width),
         }
-        fan_in = int(np.bincount(taps[:, 1], minlength=1).max()) * channels
+        fan_in = int(np.bincount(taps[:, 1], minlength=1).max()) * depth
         return Op(Kind.SYNAPSES, fields, spare_bytes=packing.event_spare_bytes(columns, fan_in))
 
     def _mix(self, projection: Projection, gains: Integers) -> Op:
@@ -122,8 +90,8 @@ class Drives:
         )
         # The weights' shift waits until after the gains, so that the products nearly always fit int16.
         shift = cast(int, synapses.fields.pop("left")) if projection.exponent < 16 else 0
-        products, planes = self._blank(len(pairs) * target.channels, 2, planes=True)
-        self.before.append(
+        products, planes = self.operands.blank(len(pairs) * target.channels, 2, planes=True)
+        self.operands.passes.append(
             Pass(len(pairs), target.channels, [synapses, Op(Kind.EMIT, writing(products) | planes)])
         )
         fields = reading(products) | planes | packing.gain_matrix(matrix)
@@ -144,10 +112,10 @@ class Drives:
         return Op(Kind.ATTEND, fields, sites, spare_bytes=stride * (4 + BLOCK + chunks * stride))
 
     def of_clip_map(self, node: ClipMap) -> tuple[Stage, Op]:
-        """A stage that multiplies with sites for rows and steps for taps, and the op that reorders its result."""
+        """A stage whose product has sites for rows and steps for taps, and the op that reorders it."""
         packing.check_16_bits(node.matrix, node.name)
         source = self.network[node.source]
-        x, planes = self._operand((source.name,), 2)
+        x, planes = self.operands.summed((source.name,), 2)
         weight = node.matrix.reshape(-1, self.steps, source.channels).swapaxes(0, 1)
         taps = np.outer(np.arange(self.steps), (1, 0, 0))
         fields = reading(x) | planes | {"source_stride": 2 * source.channels} | packing.scaling(node.exponent)
@@ -156,5 +124,5 @@ class Drives:
         product = Pass(1, mapped.width, [Op(Kind.SYNAPSES, fields), Op(Kind.EMIT, writing(mapped))])
         places = np.arange(source.sites)[:, None] * (mapped.stride // 4) + np.arange(mapped.width)
         order = places.reshape(source.sites, *node.matrix.shape[:3]).transpose(2, 1, 0, 3).astype(np.int32)
-        gather = {"taps": constant(order), "source_width": node.sites * node.channels}
+        gather: dict[str, Field] = {"taps": constant(order), "source_width": node.sites * node.channels}
         return Stage(source.sites, passes=[product]), Op(Kind.GATHER, reading(mapped) | gather)

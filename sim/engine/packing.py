@@ -58,6 +58,23 @@ def split_delays(
     )
 
 
+def join_neighbours(taps: Integers, weight: Integers) -> tuple[Integers, Integers]:
+    """One long tap for each run of taps whose parts and source sites count up together, if runs are alike.
+
+    Such a run is a row of a convolution's kernel, or all of a whole-body layer. Sites lie end to end in
+    memory, so a joined part simply has the source channels of the whole run.
+    """
+    taps = taps[np.lexsort(taps.T[:2])]
+    follows = (np.diff(taps, axis=0) == (1, 0, 1)).all(axis=1)
+    firsts = np.flatnonzero(np.append(True, ~follows))
+    length, *others = np.unique(np.diff(firsts, append=len(taps)))
+    if others or length < 2 or len(weight) % length or (taps[firsts, 0] % length).any():
+        return taps, weight
+    parts, columns, depth = weight.shape
+    joined = weight.reshape(-1, length, columns, depth).swapaxes(1, 2).reshape(parts // length, columns, -1)
+    return taps[firsts] // (length, 1, 1), joined
+
+
 def tap_lists(taps: Integers, offsets: Integers, sites: int) -> dict[str, Field]:
     """For each target site, a run of (offset of the source values in bytes, part)."""
     order = np.argsort(taps[:, 1], kind="stable")

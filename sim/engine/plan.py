@@ -7,11 +7,22 @@ import numpy as np
 
 from netx_export.errors import InputError
 from netx_export.network import Network
-from netx_export.nodes import DECAY_UNIT, STATE_SHIFT, Attention, ClipMap, Cuba, Node, Population, SigmaDelta
+from netx_export.nodes import (
+    DECAY_UNIT,
+    STATE_SHIFT,
+    Attention,
+    ClipMap,
+    Cuba,
+    Input,
+    Node,
+    Population,
+    SigmaDelta,
+)
 from sim.engine import packing
 from sim.engine.drives import Drives, is_plain
 from sim.engine.kernels import neurons
 from sim.engine.kernels.ops import WIDE, Kind
+from sim.engine.operands import Operands
 from sim.engine.program import WINDOW, Buffer, Field, Op, Pass, Stage, constant, reading, round_up, writing
 
 _STAGES = {"delta": neurons.DELTA, "sigma": neurons.SIGMA, "sigma-delta": neurons.SIGMA_DELTA}
@@ -37,7 +48,7 @@ def make_plan(network: Network, steps: int) -> Plan:
 
 
 def _loops(network: Network) -> list[tuple[list[Node], bool]]:
-    """The nodes in runs, each a single node or all that lies within feedback, and whether it is the latter."""
+    """The nodes in runs, each one node or all that lies within feedback, and whether it is the latter."""
     position = {node.name: index for index, node in enumerate(network.nodes)}
     groups: list[tuple[list[Node], bool]] = []
     reach = -1
@@ -76,16 +87,19 @@ class _Planner:
         self.lead = max(network.lead_steps.values())
         self.rows = self.lead + steps
         # What is emitted before a node's start must be 0, so with a lead no memory is shared.
+        everything: tuple[Input | Node, ...] = (network.input, *network.nodes)
         self.emitted = {
             node.name: Buffer(self.rows, node.sites * node.channels, self._size(node.name), self.lead > 0)
-            for node in (network.input, *network.nodes)
+            for node in everything
         }
         self.counts = {
             node.name: Buffer(1, node.sites * node.channels, 4, kept=True)
-            for node in (network.input, *network.populations)
+            for node in everything
+            if isinstance(node, Input | Population)
         }
         self.states = {node.name: Buffer(2, node.sites * node.channels, 4) for node in network.populations}
-        self.drives = Drives(network, self.emitted, self.rows)
+        self.operands = Operands(self.emitted, self.rows)
+        self.drives = Drives(network, self.operands)
         self.stages: list[Stage] = []
         self.attentions: dict[str, Op] = {}
         self.outputs: dict[str, Op] = {}
@@ -97,18 +111,19 @@ class _Planner:
 
     def plan(self) -> Plan:
         source, output = self.network.input, self.network.output
-        size = 1 if source.bits <= 8 else 4
+        size = 1 if source.bits <= 8 else self._size(source.name)
         runs = int(
             np.clip(_CHUNK_BYTES // (self.steps * source.sites * source.channels * size), 1, _CHUNK_RUNS)
         )
         inputs = Buffer(runs * self.steps, source.sites * source.channels, size, kept=True)
         take = Op(Kind.COPY, reading(inputs, -self.lead) | {"run_stride": self.steps * inputs.stride})
         emit = Op(Kind.EMIT, writing(self.emitted[source.name]) | {"counts": self.counts[source.name]})
-        self._add_stage([Pass(source.sites, source.channels, [take, emit], self.lead)])
+        self.operands.passes.append(Pass(source.sites, source.channels, [take, emit], self.lead))
+        self._end_stage()
         for nodes, looped in _loops(self.network):
             for node in nodes:
                 self._add_node(node)
-            self._add_stage([], 1 if looped else WINDOW)
+            self._end_stage(1 if looped else WINDOW)
             for node in nodes:
                 if isinstance(node, Population):
                     self.outputs[node.name] = self._record(self.emitted[node.name], self.lead, self.steps)
@@ -117,10 +132,10 @@ class _Planner:
         voltages = self._record(*last, rows=1)
         return Plan(self.stages, inputs, runs, self.counts, self.attentions, self.outputs, voltages)
 
-    def _add_stage(self, passes: list[Pass], window: int = WINDOW) -> None:
-        drives = self.drives
-        self.stages.append(Stage(self.rows, window, self.lead, drives.before + passes + drives.after))
-        drives.before, drives.after = [], []
+    def _end_stage(self, window: int = WINDOW) -> None:
+        operands = self.operands
+        self.stages.append(Stage(self.rows, window, self.lead, operands.passes + operands.last_passes))
+        operands.passes, operands.last_passes = [], []
 
     def _record(self, buffer: Buffer, first: int, rows: int) -> Op:
         size = buffer.width * buffer.size
@@ -138,10 +153,10 @@ class _Planner:
                     return
             else:
                 product, op = self.drives.of_clip_map(node)
-                self._add_stage([])
+                self._end_stage()
                 self.stages.append(product)
             work = Pass(node.sites, node.channels, [op, Op(Kind.EMIT, writing(self.emitted[node.name]))])
-        self.drives.before.append(work)
+        self.operands.passes.append(work)
 
     def _is_fused(self, node: Attention) -> bool:
         """Whether one population takes the product as it is, and so can have it written into its drive."""

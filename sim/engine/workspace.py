@@ -24,7 +24,7 @@ def _buffers(stage: Stage) -> Iterator[Buffer]:
 
 
 def _allocate(stages: list[Stage]) -> tuple[dict[Buffer, int], int]:
-    """Each buffer's offset, and the bytes in all. Memory is reused at once, so that it is still in the cache."""
+    """Each buffer's offset, and the bytes in all. Memory is reused at once, while it is still cached."""
     last_use = {buffer: stage for stage in stages for buffer in _buffers(stage)}
     offsets: dict[Buffer, int] = {}
     free: dict[int, list[int]] = defaultdict(list)
@@ -91,7 +91,12 @@ class Workspace:
                 drive = self._number(self._drive), _drive(work).stride
                 pass_rows.append((*ops, work.start, work.sites, work.channels, work.span_sites, *drive))
                 for index, op in enumerate(work.ops):
-                    fields = op.fields | {"kind": op.kind, "adds": index > 0, "spare": self._spare}
+                    fields: dict[str, Field] = {
+                        "kind": op.kind,
+                        "adds": index > 0,
+                        "spare": self._spare,
+                        **op.fields,
+                    }
                     op_rows.append(tuple(self._number(fields.get(name, 0)) for name in OP.names or ()))
         return np.array(stage_rows, STAGE), np.array(pass_rows, PASS), np.array(op_rows, OP)
 

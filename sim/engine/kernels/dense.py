@@ -37,7 +37,10 @@ def _add_taps(tile: Any, op: Any, x: int, weight: int, site: int) -> Any:
 
 @kernel
 def multiply(op: Any, span: Span) -> None:
-    """Synapses as a matrix product. A tile's rows are steps, since all steps of a site have the same taps."""
+    """Synapses as a matrix product. A tile's rows are steps, since all steps of a site have the same taps.
+
+    Columns past the last channel sum to 0, and spill harmlessly onto the next site, which comes later.
+    """
     planes = 2 if op.wide and ints(op.wide)[0] else 1
     for site in range(span.sites):
         for column in range(0, span.channels, BLOCK):
@@ -48,7 +51,7 @@ def multiply(op: Any, span: Span) -> None:
                     x = (op.high if plane else op.source) + (span.step + step) * op.source_stride
                     tile = _add_taps(raised(tile), op, x, weight, span.site + site)
                 drive = span.drive + step * span.drive_stride + 4 * (site * span.channels + column)
-                deliver_tile(op, drive, span.drive_stride, tile, span.steps - step, span.channels - column)
+                deliver_tile(op, drive, span.drive_stride, tile, span.steps - step, BLOCK)
 
 
 @kernel

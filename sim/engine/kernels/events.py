@@ -106,4 +106,4 @@ def add_events(op: Any, span: Span) -> None:
                         if first + count < stop:
                             store(carried + 4 * lane, sums)
                         else:
-                            deliver(op, drive + 4 * lane, sums, columns - lane)
+                            deliver(op, drive + 4 * lane, sums, BLOCK)

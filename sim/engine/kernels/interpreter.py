@@ -9,7 +9,7 @@ import numba
 
 from sim.engine.kernels.dense import attend, mix, multiply
 from sim.engine.kernels.events import add_events, spikes_in
-from sim.engine.kernels.moves import add_spikes, copy, emit, gather, record
+from sim.engine.kernels.moves import copy, emit, gather, record, sum_spikes
 from sim.engine.kernels.neurons import cuba, sigma_delta
 from sim.engine.kernels.ops import Kind, Span
 from sim.engine.kernels.vectors import kernel
@@ -41,8 +41,8 @@ def _execute(op: Any, span: Span) -> None:
         attend(op, span)
     elif op.kind == Kind.SIGMA_DELTA.value:
         sigma_delta(op, span)
-    elif op.kind == Kind.ADD_SPIKES.value:
-        add_spikes(op, span)
+    elif op.kind == Kind.SUM_SPIKES.value:
+        sum_spikes(op, span)
     elif op.kind == Kind.GATHER.value:
         gather(op, span)
     else:

@@ -69,13 +69,19 @@ def emit(op: Any, span: Span) -> None:
 
 
 @kernel
-def add_spikes(op: Any, span: Span) -> None:
-    """target = source + value, in bytes."""
-    first, second, target = op.source, op.value, op.target
+def sum_spikes(op: Any, span: Span) -> None:
+    """Write or add to each site of the target the sum of its taps' source sites, in bytes."""
+    starts, taps, adds = ints(op.starts), ints(op.taps), op.adds
     for step in range(span.step, span.step + span.steps):
-        row = step * op.source_stride + span.site * span.channels
-        for lane in range(row, row + span.sites * span.channels, WIDE):
-            store(target + lane, load(BYTES, first + lane) + load(BYTES, second + lane))
+        source = op.source + step * op.source_stride
+        for site in range(span.site, span.site + span.sites):
+            target = op.target + step * op.target_stride + site * span.channels
+            first, end = starts[site], starts[site + 1]
+            for lane in range(0, span.channels, WIDE):
+                spikes = load(BYTES, target + lane) if adds else splat(BYTES, 0)
+                for tap in range(first, end):
+                    spikes += load(BYTES, source + taps[2 * tap] + lane)
+                store(target + lane, spikes)
 
 
 @kernel

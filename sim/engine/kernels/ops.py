@@ -26,7 +26,7 @@ class Kind(IntEnum):
     CUBA = 6
     SIGMA_DELTA = 7
     # These do without it.
-    ADD_SPIKES = 8
+    SUM_SPIKES = 8
     RECORD = 9
 
 

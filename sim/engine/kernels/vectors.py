@@ -109,12 +109,6 @@ def resize(_: Any, lanes: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def join(_: Any, first: Any, second: Any) -> Any:
-    kind = Lanes(first.bits, 2 * first.count)
-    return kind(first, second), lambda _, builder, __, args: pick(builder, *args[:2], [*range(kind.count)])
-
-
-@intrinsic
 def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         return builder.select(args[0], args[1], spread(builder, chosen.llvm, args[2]))

@@ -163,3 +163,15 @@ def test_sigma_delta_layers_start_before_the_clip():
         last = grow.add(name, 2, 11, neuron, [synapses], grow.rng.integers(-20, 90, 11))
     assert grow.network().lead_steps["sum"] == 3
     check(grow.network())
+
+
+@pytest.mark.parametrize("bits", [0, 8])
+@pytest.mark.parametrize(("parts", "padding"), [(3, 0), (6, 0), (4, 0), (3, 1)])
+def test_taps_that_run_along_neighbouring_sites(bits, parts, padding):
+    source = Input("x", 9, 7, bits)
+    grow = Builder(6, source, steps=5)
+    # Rows of three taps, as a convolution has; the fourth part of four makes a shorter row.
+    offsets = np.array([0, 1, 2, 4, 5, 6][:parts]) - padding
+    taps = taps_of(np.stack([np.eye(3, 9, k=offset) for offset in offsets]))
+    grow.add("y", 3, 70, Relay(), [Projection(("x",), "y", taps, grow.weight(parts, 70, source))])
+    check(grow.network())
