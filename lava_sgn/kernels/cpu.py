@@ -13,8 +13,9 @@ from numba import njit, prange
 from torch import Tensor
 
 from lava_sgn.kernels import rows
+from lava_sgn.kernels.attention import attend as attend
 from lava_sgn.kernels.dynamics import CUBA, LINEAR, VOLTS_PER_DRIVE, Dynamics
-from lava_sgn.kernels.scalars import like, load
+from lava_sgn.kernels.scalars import as_array, like, load
 from netx_export.nodes import WEIGHT_MAX, WEIGHT_MIN
 
 _TILE, _PARTS = 512, 16
@@ -99,15 +100,10 @@ def _tile_width(count: int, channels: int) -> int:
     return channels * max(k for k in range(1, max(_TILE // channels, 1) + 1) if count % k == 0)
 
 
-def _array(tensor: Tensor) -> Any:
-    tensor = tensor.detach()
-    return (tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
-
-
 def _tiled(tensor: Tensor, keep_steps: bool = True) -> Any:
     steps, count, channels = tensor.shape
     width = _tile_width(count, channels)
-    return _array(tensor).reshape((steps, -1, width) if keep_steps else (-1, width))
+    return as_array(tensor).reshape((steps, -1, width) if keep_steps else (-1, width))
 
 
 def _level(dynamics: Dynamics, unit: float) -> Any:
@@ -127,7 +123,7 @@ def forward(z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics) -> Tens
     """What neurons emit when driven by y = z * affine[0] + affine[1]."""
     out = torch.empty_like(z)
     _forward(
-        dynamics.kind, _tiled(z), _array(affine), dynamics.kept, _level(dynamics, unit.item()), _tiled(out)
+        dynamics.kind, _tiled(z), as_array(affine), dynamics.kept, _level(dynamics, unit.item()), _tiled(out)
     )
     return out
 
@@ -139,18 +135,26 @@ def backward(
     out, sums = torch.empty_like(z), np.empty((_PARTS, 2, z.shape[2]), f32)
     level, peak = _level(dynamics, unit.item()), f32(1 / (dynamics.width * unit.item()))
     _backward(
-        dynamics.kind, _tiled(z), _array(affine), dynamics.kept, level, peak, _tiled(grad), _tiled(out), sums
+        dynamics.kind,
+        _tiled(z),
+        as_array(affine),
+        dynamics.kept,
+        level,
+        peak,
+        _tiled(grad),
+        _tiled(out),
+        sums,
     )
     return out, torch.from_numpy(sums.sum(0))
 
 
 def combine(grad: Tensor, z: Tensor, factors: Tensor) -> None:
     """In place, grad = factors[0] * grad + factors[1] * z + factors[2]."""
-    _combine(_tiled(grad, keep_steps=False), _tiled(z, keep_steps=False), _array(factors))
+    _combine(_tiled(grad, keep_steps=False), _tiled(z, keep_steps=False), as_array(factors))
 
 
 def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype) -> Tensor:
     """Each row of `weight` times its factor, as SLAYER's even integers."""
     out = torch.empty_like(weight, dtype=dtype)
-    _quantise(_array(weight), _array(factor), _array(out))
+    _quantise(as_array(weight), as_array(factor), as_array(out))
     return out

@@ -220,3 +220,8 @@ def combine(grad: Tensor, z: Tensor, factors: Tensor) -> None:
 def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype) -> Tensor:
     even = (weight * (factor * 0.5)[:, None]).round_().mul_(2)
     return even.clamp_(nodes.WEIGHT_MIN, nodes.WEIGHT_MAX).to(dtype)
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
+    query, key, value = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (query, key, value))
+    return (query @ (key.mT @ value)).transpose(1, 2).flatten(2)

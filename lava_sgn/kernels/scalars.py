@@ -3,11 +3,18 @@
 from typing import Any
 
 import numpy as np
+import torch
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
 _I16, _I32, _F32 = ir.IntType(16), ir.IntType(32), ir.FloatType()
+
+
+def as_array(tensor: torch.Tensor) -> Any:
+    """A tensor's memory for numba, which has no bfloat16: `load` and `like` read and write its bits."""
+    tensor = tensor.detach()
+    return (tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
 @intrinsic

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from lava_sgn.kernels.fused import backend
 from lava_sgn.layers.neurons import Neurons, Style
 from lava_sgn.layers.wire import Layer, Lowered, Read, Wire, integers
 from netx_export import nodes
@@ -59,9 +60,8 @@ class Attention(Layer):
         self.sites, self.channels = query.sites, query.channels
 
     def run(self, read: Read) -> Tensor:
-        shape = (-1, self.sites // self.groups, self.heads, self.channels // self.heads)
-        query, key, value = (read(wire).reshape(shape).transpose(1, 2) for wire in self.wires)
-        return (query @ key.mT @ value).transpose(1, 2).reshape(read(self.wires[0]).shape)
+        frames = [read(wire).reshape(-1, self.sites // self.groups, self.channels) for wire in self.wires]
+        return backend(frames[0]).attend(*frames, self.heads).reshape(read(self.wires[0]).shape)  # type: ignore[no-any-return]
 
     def lower(self, name: str) -> Lowered:
         query, key, value = (wire.names[0] for wire in self.wires)

@@ -1,7 +1,9 @@
 """Where and at what precision to train."""
 
+import ctypes
 import logging
 import os
+import platform
 from typing import Literal
 
 import torch
@@ -34,7 +36,16 @@ def start(config: Config, device: str) -> Fabric:
         precision=precision,
     )
     fabric.launch()
+    _keep_freed_memory()
     return fabric
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the system, and faulting them in again would take a third of each step."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
+        mallopt(trim_threshold, 1 << 30)
+        mallopt(mmap_threshold, 1 << 25)
 
 
 def describe(fabric: Fabric) -> str:

@@ -68,3 +68,15 @@ def test_moments_combine_and_quantise_agree():
         torch.testing.assert_close(result.cpu(), factors[0] * grad + factors[1] * z + factors[2])
     ours, theirs = both("quantise", z[0], torch.rand(SHAPE[1]) * 200, torch.float32)
     assert torch.equal(ours, theirs.cpu())
+
+
+@pytest.mark.parametrize(("sites", "heads", "size"), [(7, 3, 5), (20, 2, 8), (13, 2, 32), (1, 1, 1)])
+def test_attention_agrees_with_plain_products(sites, heads, size):
+    torch.manual_seed(0)
+    spikes = [(torch.rand(19, sites, heads * size) < 0.4).float().requires_grad_() for _ in range(3)]
+    ours, theirs = both("attend", *spikes, heads)
+    assert ours.any()
+    assert torch.equal(ours, theirs.cpu())
+    incoming = torch.randn_like(ours)
+    gradients = (torch.autograd.grad(out.cpu(), spikes, incoming) for out in (ours, theirs))
+    torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-4)
