@@ -130,6 +130,6 @@ def break_even_rate(columns: int, depth: int, taps_a_site: float) -> float:
     """The firing rate below which events take fewer cycles than a dense product, by a rough model of both."""
     width = _event_width(columns)
     blocks, inputs = round_up(columns, width) // width, max(depth * taps_a_site, 1)
-    dense = inputs * round_up(columns, BLOCK) / BYTE_PRODUCTS_PER_CYCLE
+    dense = inputs * round_up(columns, max(BLOCK // 2, 8)) / BYTE_PRODUCTS_PER_CYCLE
     listing = taps_a_site * (6 + round_up(depth, 32) / 7) + 30 * blocks
     return (dense - listing) / (inputs * blocks * max(2, width / REGISTER_BYTES))

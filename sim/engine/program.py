@@ -18,8 +18,8 @@ def round_up(count: int, multiple: int) -> int:
 
 
 def aligned(size: int) -> NDArray[np.uint8]:
-    """So many zero bytes that start on a cache line."""
-    spare = np.zeros(size + WIDE, np.uint8)
+    """Zero bytes that start on a cache line. They are written, so that their pages are mapped now."""
+    spare = np.full(size + WIDE, 0, np.uint8)
     return spare[-spare.ctypes.data % WIDE :][:size]
 
 

@@ -24,12 +24,12 @@ _CHUNK_BYTES, _CHUNK_INTS = Lanes(8, CHUNK), Lanes(32, CHUNK)
 
 
 @kernel
-def _add_taps(tile: Any, op: Any, x: int, weight: int, site: int) -> Any:
+def _add_taps(tile: Any, op: Any, x: int, weight: int, site: int, columns: int) -> Any:
     starts, taps = ints(op.starts), ints(op.taps)
     for tap in range(starts[site], starts[site + 1]):
         rows, part = x + taps[2 * tap], weight + taps[2 * tap + 1] * op.words * 4 * BLOCK
         if op.source_size == 1:
-            tile = add_bytes(tile, rows, op.source_stride, part, op.words)
+            tile = add_bytes(tile, rows, op.source_stride, part, op.words, columns)
         else:
             tile = add_shorts(tile, rows, op.source_stride, part, op.words)
     return tile
@@ -49,7 +49,7 @@ def multiply(op: Any, span: Span) -> None:
                 tile = empty_tile()
                 for plane in range(planes - 1, -1, -1):
                     x = (op.high if plane else op.source) + (span.step + step) * op.source_stride
-                    tile = _add_taps(raised(tile), op, x, weight, span.site + site)
+                    tile = _add_taps(raised(tile), op, x, weight, span.site + site, span.channels - column)
                 drive = span.drive + step * span.drive_stride + 4 * (site * span.channels + column)
                 deliver_tile(op, drive, span.drive_stride, tile, span.steps - step, BLOCK)
 
@@ -115,7 +115,9 @@ def _attend_head(op: Any, offset: int, drive: int, pitch: int, width: int) -> No
         for site in range(0, sites, ROWS):
             tile = empty_tile()
             for chunk in range((width + CHUNK - 1) // CHUNK):
-                tile = add_bytes(tile, scores + (chunk * stride + site) * stride, stride, values, words)
+                tile = add_bytes(
+                    tile, scores + (chunk * stride + site) * stride, stride, values, words, width - column
+                )
             deliver_tile(
                 op, drive + 4 * (site * pitch + column), 4 * pitch, tile, sites - site, width - column
             )

@@ -34,19 +34,22 @@ ROWS = 8
 BLOCK = 32 if _VNNI else 8
 BYTE_PRODUCTS_PER_CYCLE = 128 if _VNNI else 24 if _AVX2 else 4
 REGISTER_BYTES = 64 if _VNNI else 32 if _AVX2 else 16
+_HALF = BLOCK // 2
 SUMS = Lanes(32, BLOCK)
 _TILE = types.UniTuple(SUMS, ROWS)
 
 
-def _dot(builder: Any, sums: Any, x: Any, w: Any, bits: int) -> Any:
-    """`sums` plus the dot product of each word of `x` and of `w`. Bytes of `x` must lie in 0 to 127."""
+def _dot(builder: Any, sums: Any, x: Any, w: Any, bits: int, columns: int) -> Any:
+    """`sums` plus the dot product of each word of `x` and of `w`, in at least the first `columns` lanes.
+
+    Bytes of `x` must lie in 0 to 127.
+    """
     if _VNNI:
-        name = f"llvm.x86.avx512.{'vpdpbusd' if bits == 8 else 'vpdpwssd'}.512"
-        halves = [
-            call(builder, name, Lanes(32, 16).llvm, *(pick(builder, v, v, [*lanes]) for v in (sums, x, w)))
-            for lanes in (range(16), range(16, 32))
-        ]
-        return pick(builder, halves[0], halves[1], [*range(32)])
+        name, halves = f"llvm.x86.avx512.{'vpdpbusd' if bits == 8 else 'vpdpwssd'}.512", []
+        for first in (0, _HALF):
+            parts = [pick(builder, v, v, [*range(first, first + _HALF)]) for v in (sums, x, w)]
+            halves.append(call(builder, name, parts[0].type, *parts) if first < columns else parts[0])
+        return pick(builder, halves[0], halves[1], [*range(BLOCK)])
     if _AVX2:
         pairs = Lanes(16, 16).llvm
         x, w = (builder.bitcast(v, Lanes(bits, 256 // bits).llvm) for v in (x, w))
@@ -65,8 +68,8 @@ def empty_tile(_: Any) -> Any:
 
 
 @intrinsic
-def _add_word(_: Any, tile: Any, x: Any, stride: Any, w: Any, bits: Any) -> Any:
-    if not isinstance(bits, types.IntegerLiteral):
+def _add_word(_: Any, tile: Any, x: Any, stride: Any, w: Any, bits: Any, columns: Any) -> Any:
+    if not isinstance(bits, types.IntegerLiteral) or not isinstance(columns, types.IntegerLiteral):
         return None
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -76,10 +79,19 @@ def _add_word(_: Any, tile: Any, x: Any, stride: Any, w: Any, bits: Any) -> Any:
                 builder, ir.IntType(32), builder.add(args[1], builder.mul(args[2], args[2].type(row)))
             )
             sums = builder.extract_value(args[0], row)
-            rows.append(_dot(builder, sums, spread(builder, SUMS.llvm, word), weights, bits.literal_value))
+            rows.append(
+                _dot(
+                    builder,
+                    sums,
+                    spread(builder, SUMS.llvm, word),
+                    weights,
+                    bits.literal_value,
+                    columns.literal_value,
+                )
+            )
         return context.make_tuple(builder, _TILE, rows)
 
-    return _TILE(_TILE, types.int64, types.int64, types.int64, bits), emit
+    return _TILE(_TILE, types.int64, types.int64, types.int64, bits, columns), emit
 
 
 @intrinsic
@@ -94,10 +106,17 @@ def raised(_: Any, tile: Any) -> Any:
 
 
 @kernel
-def add_bytes(tile: Any, x: int, stride: int, w: int, words: int) -> Any:
-    """Add the product of ROWS rows of `words` words, `stride` bytes apart, and of (words, BLOCK) at `w`."""
-    for word in range(words):
-        tile = _add_word(tile, x + 4 * word, stride, w + 4 * BLOCK * word, 8)
+def add_bytes(tile: Any, x: int, stride: int, w: int, words: int, columns: int) -> Any:
+    """Add the product of ROWS rows of `words` words, `stride` bytes apart, and of (words, BLOCK) at `w`.
+
+    Lanes past `columns` may be left as they are.
+    """
+    if columns <= _HALF:
+        for word in range(words):
+            tile = _add_word(tile, x + 4 * word, stride, w + 4 * BLOCK * word, 8, _HALF)
+    else:
+        for word in range(words):
+            tile = _add_word(tile, x + 4 * word, stride, w + 4 * BLOCK * word, 8, BLOCK)
     return tile
 
 
@@ -105,7 +124,7 @@ def add_bytes(tile: Any, x: int, stride: int, w: int, words: int) -> Any:
 def add_shorts(tile: Any, x: int, stride: int, w: int, words: int) -> Any:
     """As `add_bytes`, for int16."""
     for word in range(words):
-        tile = _add_word(tile, x + 4 * word, stride, w + 4 * BLOCK * word, 16)
+        tile = _add_word(tile, x + 4 * word, stride, w + 4 * BLOCK * word, 16, BLOCK)
     return tile
 
 
