@@ -69,13 +69,14 @@ def _exported(workload: Workload, net: str | Path | None) -> Network:
             files.write(workload.network, Path(folder, "export.net"))
             return files.read(Path(folder, "export.net"))
     network = files.read(net)
-    ours, theirs = (
-        [(node.name, node.sites, node.channels) for node in (each.input, *each.populations)]
-        for each in (workload.network, network)
-    )
-    if ours != theirs:
+    if _shapes(network) != _shapes(workload.network):
         raise InputError(f"{net} does not have the layers of {workload.model.path}. Give that run's export.")
     return network
+
+
+def _shapes(network: Network) -> list[tuple[str, int, int]]:
+    names = [network.input.name, *(node.name for node in network.populations)]
+    return [(name, network[name].sites, network[name].channels) for name in names]
 
 
 def _trace(
