@@ -48,7 +48,7 @@ def read_card(stored: Any, origin: object) -> Card:
     version = stored.get("format_version") if isinstance(stored, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(
-            f"{origin} has format version {version}, and this lava-sgn reads up to {FORMAT_VERSION}. Upgrade it."
+            f"{origin} has format version {version}, newer than this lava-sgn's {FORMAT_VERSION}. Upgrade it."
         )
     try:
         return msgspec.convert(stored, Card)

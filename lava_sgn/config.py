@@ -88,7 +88,7 @@ class Optimiser(Section, frozen=True):
     kind: Literal["adamw", "sgd"] = "adamw"
     learning_rate: Positive = 5e-3
     readout_rate: Positive = 1.0
-    """The readout's rate, as a multiple: it sees mean firing rates, which are small, so it needs large weights."""
+    """The readout's rate, as a multiple. Means over joints are small, and need large weights."""
     weight_decay: NotNegative = 0.05
     batch: Annotated[int, Meta(ge=2, le=65536)] = 32
     """Clips in a step, over all processes."""
@@ -101,7 +101,6 @@ class Optimiser(Section, frozen=True):
     """The last share of training, in which the norms use their running statistics as the export does."""
     clip_norm: NotNegative = 0.0
     label_smoothing: Share = 0.1
-    mixup: NotNegative = 0.0
 
 
 class Config(Section, frozen=True):

@@ -58,7 +58,7 @@ class Run(Stored):
         return (piece.to(self.device) for piece in torch.from_numpy(inputs).split(_RUNS_AT_ONCE))
 
     @torch.no_grad()
-    def run_scores(self, inputs: NDArray[np.int8]) -> NDArray[np.float64]:
+    def run_scores(self, inputs: Integers) -> NDArray[np.float64]:
         return torch.cat([self.module(piece) for piece in self._pieces(inputs)]).double().cpu().numpy()
 
     def _populations(self) -> list[str]:

@@ -14,6 +14,7 @@ from lava_sgn.data.preprocess import Encoded, encode
 from lava_sgn.gait.windows import even_windows
 from netx_export.errors import InputError
 from netx_export.network import Network
+from netx_export.nodes import Integers
 from sim.simulate import simulate
 
 _CHUNK_VALUES = 1 << 22
@@ -38,7 +39,7 @@ class Stored:
         """The integer network. Float and relu models have none, and are refused."""
         raise NotImplementedError
 
-    def run_scores(self, inputs: NDArray[np.int8]) -> NDArray[np.float64]:
+    def run_scores(self, inputs: Integers) -> NDArray[np.float64]:
         """(runs, outputs) for encoded inputs."""
         raise NotImplementedError
 
@@ -51,7 +52,7 @@ class Stored:
         return dataset
 
     def test_clips(self, data: str | Path | Dataset, limit: int | None = None) -> Dataset:
-        """DATA's test split (for gait, its gallery and probe), the clips held out in training, or else all."""
+        """DATA's test split (or gallery and probe), the clips held out in training, or else all."""
         dataset = data if isinstance(data, Dataset) else self.load(data)
         tested = np.isin(dataset.splits, ("test", "gallery", "probe"))
         if not tested.any() and self.own_card.test_ids:
@@ -108,7 +109,7 @@ class NetFile(Stored):
     def network(self) -> Network:
         return self._network
 
-    def run_scores(self, inputs: NDArray[np.int8]) -> NDArray[np.float64]:
+    def run_scores(self, inputs: Integers) -> NDArray[np.float64]:
         voltages: NDArray[np.float64] = simulate(self._network, inputs).voltages.astype(np.float64)
         return voltages * self.own_card.score_per_volt
 

@@ -52,7 +52,7 @@ def _check_kinds(layers: list[Section]) -> None:
         if kind not in _KINDS:
             raise layer.refusal(
                 f'is of type "{kind}", which cannot be run. The types that can are {", ".join(_KINDS)}. '
-                f"Keep to the {position} layers before it, with layers={position}"
+                f"Keep to the {position} layers before it, with --layers {position}"
             )
         if kind == "input" and position:
             raise layer.refusal("is an input layer, but not the first layer")

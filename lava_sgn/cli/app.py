@@ -33,6 +33,7 @@ app.command()(install.install_lava)
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="lava-sgn")
     except (InputError, RunError, OSError) as error:

@@ -7,7 +7,7 @@ import typer
 
 import lava_sgn
 from hardware_profiles.records import DESCRIPTIONS, LIMIT_NAMES
-from lava_sgn.cli.shared import AsJson, DataPath, InputBits, Limit, ModelPath, emit, print_table
+from lava_sgn.cli.shared import AsJson, DataPath, InputBits, Layers, Limit, ModelPath, emit, print_table
 from lava_sgn.report import phrases as say
 
 Hardware = Annotated[
@@ -35,6 +35,7 @@ def profile(
     limit: Limit = None,
     backend: Annotated[str, typer.Option(metavar="engine|lava", help="What to count events in.")] = "engine",
     input_bits: InputBits = None,
+    layers: Layers = None,
     as_json: AsJson = False,
 ) -> None:
     """Count a model's events, estimate its energy, and fit it to Loihi."""
@@ -48,6 +49,7 @@ def profile(
         limit=limit,
         backend=backend,
         input_bits=input_bits,
+        layers=layers,
     )
     emit(result, as_json, show)
 

@@ -16,6 +16,10 @@ InputBits = Annotated[
     int | None,
     typer.Option(min=0, max=24, help="For a netx file made elsewhere: the bits of a graded input."),
 ]
+Layers = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="For a netx file made elsewhere: run only its first N layers."),
+]
 
 
 def emit(result: dict[str, Any], as_json: bool, show: Callable[[dict[str, Any]], None]) -> None:

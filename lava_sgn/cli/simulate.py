@@ -6,12 +6,7 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 import lava_sgn
-from lava_sgn.cli.shared import AsJson, DataPath, InputBits, Limit, ModelPath, emit, print_table
-
-Layers = Annotated[
-    int | None,
-    Option(min=1, metavar="N", help="For a netx file made elsewhere: run only its first N layers."),
-]
+from lava_sgn.cli.shared import AsJson, DataPath, InputBits, Layers, Limit, ModelPath, emit, print_table
 
 
 def simulate(

@@ -28,10 +28,12 @@ def _show_demo(result: dict[str, Any]) -> None:
     energy, kind = result["energy_uj"], "synthetic " if result["synthetic"] else ""
     print(f"Accuracy  {result['accuracy']:.1%} on {result['clips']:,} {kind}test clips")
     print(
-        f"Spikes    {result['spikes_differing']:,} of {result['spikes_compared']:,} differ between torch, the engine and Lava"
+        f"Spikes    {result['spikes_differing']:,} of {result['spikes_compared']:,} "
+        "differ between torch, the engine and Lava"
     )
     print(
-        f"Energy    {energy['45nm']:.3g} uJ a clip at 45 nm and {energy['loihi']:.3g} uJ on Loihi, estimated from counts"
+        f"Energy    {energy['45nm']:.3g} uJ a clip at 45 nm and {energy['loihi']:.3g} uJ on Loihi, "
+        "estimated from counts"
     )
     print(f"Network   {result['net']}")
     print(f"Report    {result['report']}")

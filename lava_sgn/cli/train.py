@@ -26,7 +26,8 @@ def train(
     model: Annotated[
         str | None,
         Option(
-            help="edge (default), signal-sgn; for walks gait-edge (default), gaitmixer, gaitformer, gaitgraph."
+            help="edge (default), signal-sgn; for walks "
+            "gait-edge (default), gaitmixer, gaitformer, gaitgraph."
         ),
     ] = None,
     neurons: Annotated[str | None, Option(help="slayer (default), float or relu.")] = None,

@@ -86,7 +86,8 @@ def _read_table(paper: str, number: int) -> Table:
 def markdown(result: dict[str, Any]) -> str:
     metric = "rank1" if "rank1" in result["rows"][0] else "accuracy"
     lines = [
-        f"| {result['title']} | Parameters | Epochs | {metric.capitalize()} | Paper ({result['paper_data']}) |",
+        f"| {result['title']} | Parameters | Epochs | {metric.capitalize()} "
+        f"| Paper ({result['paper_data']}) |",
         "|---|---:|---:|---:|---:|",
         *(
             f"| {row['name']} | {row['parameters']:,} | {row['epochs']} | {100 * row[metric]:.1f} % "

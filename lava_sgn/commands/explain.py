@@ -12,7 +12,7 @@ from netx_export.atomic import replacing
 
 
 def explain(model: str | Path, clip: str | Path, out: str | Path) -> dict[str, Any]:
-    """Write the figures that the model's architecture has into the folder `out`, for the clip's first person."""
+    """Write the figures that the model has into the folder `out`, for the clip's first person."""
     opened = open_model(model)
     clips = load_clips([clip], opened.own_card.layout).take(slice(1))
     figures, written = gait_figures if opened.own_card.task == "gait" else action_figures, []

@@ -22,7 +22,8 @@ def export(run: str | Path, out: str | Path) -> dict[str, Any]:
     headroom = readout_headroom(network)
     if headroom < 1:
         raise RunError(
-            f"The readout of {run} could exceed Loihi's voltage {1 / headroom:.1f} times over. Train with fewer steps."
+            f"The readout of {run} could exceed Loihi's voltage {1 / headroom:.1f} times over. "
+            "Train with fewer steps."
         )
     return {
         "format": write(network, out),

@@ -28,6 +28,7 @@ def profile(
     limit: int | None = None,
     backend: Backend = "engine",
     input_bits: int | None = None,
+    layers: int | None = None,
 ) -> dict[str, Any]:
     """Counts, energy and chip fit for one clip, as the mean over the test clips of `data`.
 
@@ -40,7 +41,7 @@ def profile(
         path: read_subject(path) for path in others if path.suffix.lower() == ".json" and path.is_file()
     }
 
-    measured = measure(Path(model), Path(data), limit, backend, input_bits)
+    measured = measure(Path(model), Path(data), limit, backend, input_bits, layers)
     references = [
         stored.get(path) or measure(path, Path(data), limit, input_bits=input_bits).subject for path in others
     ]

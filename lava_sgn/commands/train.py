@@ -64,9 +64,9 @@ def train(
         "seed": seed,
         "gait.wavelet": wavelet,
     }
-    flags = {key: value for key, value in named.items() if value is not None}
+    flags: dict[str, Any] = {key: value for key, value in named.items() if value is not None}
     if stream is not None:
-        flags["preprocess.streams"] = [name.strip().replace("_", "-") for name in stream.split(",")]  # type: ignore[assignment]
+        flags["preprocess.streams"] = [name.strip().replace("_", "-") for name in stream.split(",")]
     if init is not None:
         flags["init"] = str(Path(init).resolve())
     given = merged([read_settings(config) if config else {}, settings or {}, flags])
@@ -108,7 +108,8 @@ def _within(
         if energy <= budget.MARGIN * budget_uj:
             return result | {"energy_uj": {"45nm": energy}}
     raise RunError(
-        f"No network stayed under {budget_uj:g} uJ once fully trained. {folder.path} holds one of {energy:.3g} uJ."
+        f"No network stayed under {budget_uj:g} uJ once fully trained. "
+        f"{folder.path} holds one of {energy:.3g} uJ."
     )
 
 

@@ -87,5 +87,5 @@ def _trace(
 
 
 def _torch_trace(run: "Run", inputs: Integers) -> Trace:
-    voltages = run.run_scores(inputs.astype(np.int8)) / run.own_card.score_per_volt
+    voltages = run.run_scores(inputs) / run.own_card.score_per_volt
     return Trace(run.outputs(inputs), np.rint(voltages).astype(np.int64))

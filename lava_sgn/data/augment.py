@@ -28,10 +28,8 @@ class Augment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The deviation of each bone's length."""
     noise: Share = 0.0
     """The deviation of each coordinate in each frame, in bone lengths."""
-    bias: Share = 0.0
-    """The deviation of each coordinate throughout a clip, in bone lengths."""
     mirror: Share = 0.0
-    """The chance of swapping left and right. Leave it at 0 if that can change a label."""
+    """The chance of swapping left and right."""
 
 
 def random_times(clips: int, frames: int, settings: Augment, rng: np.random.Generator) -> NDArray[np.float64]:
@@ -59,9 +57,9 @@ def random_distortion(
         rotation[:, a, b], rotation[:, b, a] = np.sin(angle), -np.sin(angle)
         matrix = matrix @ rotation
     joints = len(layout.joints)
-    noise = settings.bias * rng.standard_normal((clips, 1, joints, dims), np.float32)
-    if settings.noise:
-        noise = noise + settings.noise * rng.standard_normal((clips, frames, joints, dims), np.float32)
+    noise = settings.noise * rng.standard_normal(
+        (clips, frames if settings.noise else 1, joints, dims), np.float32
+    )
     return Distortion(
         matrix.astype(np.float32),
         1 + settings.bones * rng.standard_normal((clips, joints), np.float32),

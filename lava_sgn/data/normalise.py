@@ -70,7 +70,7 @@ def distort(
 
 @_compiled
 def face(poses: Any, sides: Any, up: int) -> None:
-    """In place: turn about axis `up` until the mean line from right to left of `sides` lies along the next axis."""
+    """In place: turn about `up` until the mean line across `sides` lies along the next axis."""
     a, b = (up + 1) % 3, (up + 2) % 3
     for run in range(len(poses)):
         clip = poses[run]
@@ -139,7 +139,7 @@ def stream_sizes(poses: Any, parents: Any, codes: Any) -> Any:
 
 @_compiled
 def write_streams(poses: Any, parents: Any, codes: Any, scales: Any, out: Any) -> None:
-    """Fill `out` (runs, steps, joints, channels). Channels run over frames (oldest first), streams and axes."""
+    """Fill `out` (runs, steps, joints, channels). Channels run over frames, then streams and axes."""
     runs, frames, joints, dims = poses.shape
     steps, shown = out.shape[1], out.shape[3] // (len(codes) * dims)
     rounded = np.empty(frames * joints * dims, np.int8)

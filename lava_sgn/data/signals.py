@@ -16,6 +16,8 @@ class Signals(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     shape: tuple[Literal["pose", "bone", "length"], ...] = ()
     """Its place about the body's centre, the bone from its parent, and that bone's length."""
     velocities: Annotated[int, msgspec.Meta(ge=1, le=256)] = 1
+    by_joint: bool = True
+    """Standardise each joint by itself. Otherwise all are treated alike, and their places tell them apart."""
     means: tuple[float, ...] = ()
     """Of each joint's shape and velocity. Training measures these and the deviations."""
     deviations: tuple[float, ...] = ()
@@ -31,10 +33,11 @@ class Signals(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def measured(self, poses: Floats, parents: Integers) -> "Signals":
         values = self._values(poses, parents).astype(np.float64)
+        over, size = (0, 1) if self.by_joint else (0, 1, 2), values.shape[2:]
         # A root's bone is always zero, and has only rounding errors to magnify.
-        deviations = np.maximum(values.std((0, 1)), 1e-4 * float(poses.std()) or 1.0)
+        deviations = np.maximum(values.std(over), 1e-4 * float(poses.std()) or 1.0)
         return msgspec.structs.replace(
-            self, means=_stored(values.mean((0, 1))), deviations=_stored(deviations)
+            self, means=_stored(values.mean(over), size), deviations=_stored(deviations, size)
         )
 
     def encode(self, poses: Floats, parents: Integers, unit: int) -> NDArray[np.int8]:
@@ -66,5 +69,5 @@ class Signals(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return np.concatenate([*(parts[part] for part in self.shape), velocity], -1)
 
 
-def _stored(values: NDArray[np.float64]) -> tuple[float, ...]:
-    return tuple(float(f"{value:.6g}") for value in values.ravel())
+def _stored(values: NDArray[np.float64], size: tuple[int, ...]) -> tuple[float, ...]:
+    return tuple(float(f"{value:.6g}") for value in np.broadcast_to(values, size).flat)

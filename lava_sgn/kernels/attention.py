@@ -26,7 +26,7 @@ _kernel = njit(parallel=True, cache=True, nogil=True, error_model="numpy")
 def _tile(_: Any, lanes: Any, left: Any, right: Any, out: Any, inner: Any) -> Any:
     """Four rows and `lanes` columns of a product, held in registers.
 
-    `left` is (address, bytes between rows, bytes between columns), and the others (address, bytes between rows).
+    Each matrix is its address and the bytes between its rows; `left` also has those between its columns.
     """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -55,7 +55,7 @@ def _tile(_: Any, lanes: Any, left: Any, right: Any, out: Any, inner: Any) -> An
 
 @_compiled
 def _product(left: Any, right: Any, out: Any) -> None:
-    """out = left @ right. Rows go in fours, so `left` and `out` are views with three more rows behind them."""
+    """out = left @ right. Rows go in fours, so `left` and `out` need three spare rows behind them."""
     a, b, c = np.int64(left.ctypes.data), np.int64(right.ctypes.data), np.int64(out.ctypes.data)
     inner, columns = right.shape
     lanes = 32 if columns % 32 == 0 else 8 if columns % 8 == 0 else 1

@@ -76,7 +76,8 @@ def _potential(
 
 @triton.jit
 def _forward(
-    z: tl.tensor, affine: tl.tensor, unit: tl.tensor, threshold: tl.tensor, out: tl.tensor, rows: tl.tensor, channels: tl.tensor,
+    z: tl.tensor, affine: tl.tensor, unit: tl.tensor, threshold: tl.tensor, out: tl.tensor,
+    rows: tl.tensor, channels: tl.tensor,
     KEPT: tl.constexpr, KIND: tl.constexpr, STEPS: tl.constexpr, ROWS: tl.constexpr, CHANNELS: tl.constexpr,
 ) -> None:  # fmt: skip
     at, channel, inside = _block(rows, channels, ROWS, CHANNELS)
@@ -96,8 +97,8 @@ def _forward(
 
 @triton.jit
 def _backward(
-    z: tl.tensor, affine: tl.tensor, unit: tl.tensor, threshold: tl.tensor, width: tl.tensor, grad: tl.tensor, out: tl.tensor, sums: tl.tensor,
-    rows: tl.tensor, channels: tl.tensor,
+    z: tl.tensor, affine: tl.tensor, unit: tl.tensor, threshold: tl.tensor, width: tl.tensor, grad: tl.tensor,
+    out: tl.tensor, sums: tl.tensor, rows: tl.tensor, channels: tl.tensor,
     KEPT: tl.constexpr, KIND: tl.constexpr, STEPS: tl.constexpr, ROWS: tl.constexpr, CHANNELS: tl.constexpr,
 ) -> None:  # fmt: skip
     at, channel, inside = _block(rows, channels, ROWS, CHANNELS)

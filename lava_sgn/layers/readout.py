@@ -84,7 +84,7 @@ class Readout(Layer):
         """The largest unit at which the weights fit, and no pattern of spikes can saturate the voltage."""
         weight, bias = torch.cat(self._real_weights(), 1), self.linear.bias.abs() * self.drive_per_mean
         reach = weight.clamp_min(0).sum(1).maximum(-weight.clamp_max(0).sum(1)) * self.drive_per_mean + bias
-        # Rounding adds at most 1 to a weight, and nothing to one that it takes to 0, so it at most doubles it.
+        # Rounding to an even number adds at most 1 to a weight, and at most doubles it.
         allowed = DRIVE_WRAP / self.steps - len(self.wires) - 1
         allowed = max(allowed - weight.shape[1] * self.drive_per_mean, allowed / 2)
         return (WEIGHT_MAX / weight.abs().max()).minimum(BIAS_MAX / bias.max()).minimum(allowed / reach.max())

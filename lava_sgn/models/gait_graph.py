@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from lava_sgn.data.layout import Layout
 from lava_sgn.models.skeleton_graph import relations
-from lava_sgn.models.wavelet_stream import EMBEDDING, Head
+from lava_sgn.models.wavelet_stream import EMBEDDING, Head, pooled
 
 _HOPS, _KERNEL, _REDUCTION = 3, 9, 8
 _BOTTLENECKS = ((64, 64, 1), (64, 32, 1), (32, 128, 2), (128, 128, 1), (128, 256, 2), (256, 256, 1))
@@ -58,7 +58,7 @@ class GaitGraph(nn.Module):
         self.blocks, self.head = nn.Sequential(*blocks), Head(256, EMBEDDING)
 
     def forward(self, poses: Tensor) -> Tensor:
-        features: Tensor = self.head(self.blocks(poses.permute(0, 3, 1, 2)).mean((2, 3), dtype=torch.float32))
+        features: Tensor = self.head(pooled(self.blocks(poses.permute(0, 3, 1, 2))))
         return features
 
 

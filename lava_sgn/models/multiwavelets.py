@@ -8,13 +8,12 @@ Floats = NDArray[np.float64]
 
 
 def filters(order: int) -> tuple[Floats, Floats]:
-    """The low-pass and high-pass filters, each (order, 2 * order): columns for an even frame, then an odd one."""
+    """Low-pass and high-pass, each (order, 2 * order): columns for an even frame, then an odd one."""
     points, weights = legendre.leggauss(order)  # exact, since no product has a degree above 2 * order - 2
     x = (points + 1) / 2
 
     def basis(at: Floats) -> Floats:
-        values: Floats = legendre.legvander(2 * at - 1, order - 1) * np.sqrt(2 * np.arange(order) + 1)
-        return values
+        return np.asarray(legendre.legvander(2 * at - 1, order - 1) * np.sqrt(2 * np.arange(order) + 1))
 
     low = np.hstack([basis((x + half) / 2).T * (weights / 2) @ basis(x) for half in (0, 1)]) / np.sqrt(2)
     q, r = np.linalg.qr(np.hstack([low.T, np.eye(2 * order, order)]))

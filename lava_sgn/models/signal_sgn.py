@@ -1,7 +1,10 @@
 """`signal-sgn`: the network of the Signal-SGN paper (arXiv 2408.01701). Equation numbers are the paper's."""
 
+from typing import Any
+
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from lava_sgn.config import SignalSgn
@@ -113,7 +116,7 @@ def add_mwtf(graph: Graph, x: Wire, settings: SignalSgn) -> Wire:
     )
     last = 2 * levels - 1
 
-    def wiring(source: Wire, matrix: np.typing.NDArray[np.float64]) -> Wiring:
+    def wiring(source: Wire, matrix: NDArray[Any]) -> Wiring:
         return Wiring(source, np.kron(matrix, np.eye(joints))[None])
 
     asks = attending_bands(settings)

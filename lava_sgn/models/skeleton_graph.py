@@ -7,7 +7,7 @@ from lava_sgn.data.layout import Layout
 
 
 def relations(layout: Layout) -> NDArray[np.float64]:
-    """0/1 (3, target joints, source joints): a joint itself, inward from its children, outward from its parent."""
+    """0/1 (3, targets, sources): a joint itself, inward from its children, outward from its parent."""
     joints = len(layout.parents)
     inward = np.zeros((joints, joints))
     for child, parent in enumerate(layout.parents):

@@ -72,8 +72,8 @@ class WaveletStream(nn.Module):
     def forward(self, velocities: Tensor) -> Tensor:
         maps = self.scale_norm(self.scalograms(velocities).flatten(0, 2))[:, None]
         x = self.stem[1:](self.stem[0](maps).contiguous(memory_format=torch.channels_last))
-        pooled = self.merge(torch.cat([self.fine(x), self.coarse(x)], 1)).mean((2, 3))
-        descriptor: Tensor = self.descriptor(pooled.reshape(len(velocities), -1))
+        features = pooled(self.merge(torch.cat([self.fine(x), self.coarse(x)], 1)))
+        descriptor: Tensor = self.descriptor(features.reshape(len(velocities), -1))
         return descriptor
 
 
@@ -94,6 +94,11 @@ class WithWavelets(nn.Module):
         return functional.normalize(
             self.head(torch.cat([self.backbone(poses).float(), descriptor.float()], 1))
         )
+
+
+def pooled(maps: Tensor) -> Tensor:
+    """The mean of (n, channels, height, width) in float32, whose gradient stays channels-last as it is."""
+    return maps.permute(0, 2, 3, 1).mean(1).mean(1, dtype=torch.float32)
 
 
 def _convolution(inputs: int, outputs: int, size: int) -> nn.Conv2d:

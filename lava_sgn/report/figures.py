@@ -100,7 +100,7 @@ def _spectrum(signal: Array) -> Array:
 
 
 def _class_activation(graph: Graph, inputs: torch.Tensor, layer: str, label: int) -> Array:
-    """(steps, joints): activity times its gradient, which before a linear readout is the class activation map."""
+    """(steps, joints): activity times its gradient, which before a readout is its class activation map."""
     graph.train().freeze()
     graph.readout.dropout = 0.0
     emitted = graph.trace(inputs)

@@ -21,9 +21,14 @@ FLOAT_BITS = 32
 
 
 def measure(
-    model: Path, data: Path, limit: int | None, backend: Backend = "engine", input_bits: int | None = None
+    model: Path,
+    data: Path,
+    limit: int | None,
+    backend: Backend = "engine",
+    input_bits: int | None = None,
+    layers: int | None = None,
 ) -> Measurement:
-    workload = open_workload(model, data, limit, input_bits)
+    workload = open_workload(model, data, limit, input_bits, layers)
     card = workload.model.card
     if card is not None and card.task == "gait" and isinstance(workload.data, Dataset):
         central = workload.data.spans[:, [card.windows // 2]]

@@ -51,7 +51,7 @@ def _weights(module: nn.Module) -> int:
 
 class _Counter(TorchDispatchMode):
     def __init__(self, inputs: Sequence[Tensor], root: str) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.macs: Counter[str] = Counter()
         self._running = [root]
         # By storage, which views share. Holding the tensors keeps their addresses from being used again.

@@ -61,7 +61,7 @@ def candidates(
 ) -> list[tuple[Config, Card]]:
     """The shapes that came in under the budget in a short trial, the most accurate on validation first.
 
-    Shapes are first priced untrained, since the norms set their firing rates, and the dearest that fit are tried.
+    Shapes are priced untrained, since the norms set their firing rates. The dearest that fit are tried.
     """
     if (config.model, config.neurons, config.init) != ("edge", "slayer", "") or not budget_uj > 0:
         raise InputError(

@@ -4,11 +4,13 @@ import ctypes
 import logging
 import os
 import platform
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Literal
 
 import torch
 from lightning_fabric import Fabric
-from lightning_fabric.strategies import DDPStrategy
+from lightning_fabric.strategies.ddp import DDPStrategy
 from llvmlite.binding import get_host_cpu_features
 
 from lava_sgn.config import Config
@@ -19,9 +21,11 @@ def start(config: Config, device: str) -> Fabric:
     """One process, or this one's place among those that `torchrun` started."""
     if device not in ("auto", "cpu", "cuda"):
         raise InputError(f'There is no device "{device}". Use auto, cpu or cuda.')
-    if device == "cuda" and not torch.cuda.is_available():
-        raise InputError("torch finds no CUDA device. Use --device auto or cpu.")
-    cuda = device != "cpu" and torch.cuda.is_available()
+    cuda = device != "cpu" and _gpu_is_usable()
+    if device == "cuda" and not cuda:
+        raise InputError(
+            "Training on a GPU needs a CUDA device and Triton 3 or later. Use --device auto or cpu."
+        )
     native = torch.cuda.get_device_capability()[0] >= 8 if cuda else get_host_cpu_features().get("avx512bf16")
     bf16 = config.precision == "bf16" or (config.precision == "auto" and native and config.kernels == "fused")
     precision: Literal["bf16-mixed", "32-true"] = "bf16-mixed" if bf16 else "32-true"
@@ -40,8 +44,14 @@ def start(config: Config, device: str) -> Fabric:
     return fabric
 
 
+def _gpu_is_usable() -> bool:
+    if not (torch.cuda.is_available() and find_spec("triton")):
+        return False
+    return int(import_module("triton").__version__.partition(".")[0]) >= 3
+
+
 def _keep_freed_memory() -> None:
-    """glibc hands large blocks back to the system, and faulting them in again would take a third of each step."""
+    """glibc hands large blocks back to the system, and each step would then have to fault them in again."""
     if platform.libc_ver()[0] == "glibc":
         mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
         mallopt(trim_threshold, 1 << 30)

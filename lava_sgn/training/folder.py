@@ -1,4 +1,4 @@
-"""The files of a run. Each is replaced in one step, and the weights come last, so they mark a finished run."""
+"""The files of a run. Each is replaced in one step, and the weights come last and mark it finished."""
 
 import csv
 import json

@@ -96,7 +96,7 @@ def remarks(dataset: Dataset, config: Config, card: Card) -> list[str]:
         )
     if config.preprocess.face and card.dims == 3 and not can_face(card.layout, card.dims):
         found.append(
-            "The layout needs `up`, and `hips` or `shoulders`, to turn bodies to the camera. That is left out."
+            "Bodies are not turned to the camera: that needs the layout's `up`, and `hips` or `shoulders`."
         )
     if config.augment.mirror and not card.layout.mirror:
         found.append("The layout has no mirror pairs, so clips are not mirrored.")

@@ -24,7 +24,9 @@ def rate_at(done: float, settings: Optimiser) -> float:
 
 def _groups(model: nn.Module, settings: Optimiser) -> list[dict[str, Any]]:
     """Only weight matrices decay, and the readout's has a rate of its own."""
-    matrices, readout, others = [], [], []
+    matrices: list[Tensor] = []
+    readout: list[Tensor] = []
+    others: list[Tensor] = []
     for name, parameter in model.named_parameters():
         if name == f"layers.{READOUT}.linear.weight":
             readout.append(parameter)
@@ -60,6 +62,7 @@ class Step:
             if settings.kind == "adamw"
             else torch.optim.SGD(groups, momentum=0.9, nesterov=True, fused=fused)
         )
+        self._batch: list[Tensor] = []
         self.forget_graph()
 
     def forget_graph(self) -> None:

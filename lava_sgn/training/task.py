@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from lava_sgn import console
 from lava_sgn.card import Card
 from lava_sgn.config import Config
 from lava_sgn.data.augment import random_distortion, random_times
 from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.handedness import handed_classes
 from lava_sgn.data.preprocess import encode
 
 Batch = tuple[NDArray[Any], ...]
@@ -36,8 +38,11 @@ class Actions:
 
     def __init__(self, train: Dataset, config: Config, card: Card) -> None:
         self.train, self.config, self.preprocess = train, config, card.preprocess
-        self.classes = len(card.classes)
         self.labels = np.array([card.classes.index(label) for label in train.labels])
+        handed = sorted(handed_classes(train)) if config.augment.mirror and train.layout.mirror else []
+        if handed:
+            console.note(f"Not mirrored, since that may turn one into another: {', '.join(handed)}.")
+        self.handed = np.isin(train.labels, handed)
         self.size = min(config.optimiser.batch, len(train))
         self.steps_an_epoch = len(train) * config.optimiser.repeats // self.size
         self.fixed_shapes = bool((train.spans[..., 1] > 0).all())
@@ -51,16 +56,11 @@ class Actions:
     def batch(self, clips: NDArray[np.intp], rng: np.random.Generator) -> Batch:
         chosen, frames, augment = self.train.take(clips), self.preprocess.frames, self.config.augment
         times = random_times(len(clips), frames, augment, rng)
-        encoded = encode(chosen, self.preprocess, times, random_distortion(chosen, frames, augment, rng))
-        inputs, targets = encoded.inputs, np.eye(self.classes, dtype=np.float32)[self.labels[clips]]
-        if self.config.optimiser.mixup:
-            share = rng.beta(*[self.config.optimiser.mixup] * 2, (len(clips), 1)).astype(np.float32)
-            share = np.maximum(share, 1 - share)
-            targets = share * targets + (1 - share) * np.roll(targets, 1, 0)
-            other = np.roll(inputs, 1, 0).astype(np.float32)
-            inputs = np.rint(other + share[..., None, None] * (inputs - other)).astype(np.int8)
+        distortion = random_distortion(chosen, frames, augment, rng)
+        distortion.mirrored[self.handed[clips]] = False
+        encoded = encode(chosen, self.preprocess, times, distortion)
         owns = (np.arange(len(clips))[:, None] == encoded.owners).astype(np.float32)
-        return inputs, owns / owns.sum(1, keepdims=True), targets
+        return encoded.inputs, owns / owns.sum(1, keepdims=True), self.labels[clips]
 
     def loss(self, outputs: Tensor, *targets: Tensor) -> Tensor:
         mean_by_clip, labels = targets

@@ -179,7 +179,7 @@ def test_input_bits_cannot_contradict_the_file(chain):
 
 def test_a_refused_layer_can_be_cut_off():
     path = install() / "trained/gts/ntidigits/ntidigits.net"
-    with pytest.raises(InputError, match=r'"average".*layers=5'):
+    with pytest.raises(InputError, match=r'"average".*--layers 5'):
         read(path)
     assert [node.channels for node in read(path, layers=5).nodes] == [256, 256, 242]
 

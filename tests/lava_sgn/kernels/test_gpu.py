@@ -8,7 +8,7 @@ import torch
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 if DEVICE == "cpu":
     os.environ["TRITON_INTERPRET"] = "1"
-pytest.importorskip("triton", reason="Triton exists only for Linux")
+pytest.importorskip("triton", minversion="3")
 
 from lava_sgn.kernels import cpu, gpu  # noqa: E402
 from lava_sgn.kernels.dynamics import CUBA, LIF, LINEAR, RELU, Dynamics  # noqa: E402

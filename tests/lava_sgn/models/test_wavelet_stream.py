@@ -11,7 +11,7 @@ from lava_sgn.layers.graph import Graph
 from lava_sgn.layers.neurons import Style
 from lava_sgn.models.edge import add_edge
 from lava_sgn.models.gait_graph import GaitGraph
-from lava_sgn.models.gait_transformers import GaitFormer, GaitMixer, SpatialEncoder
+from lava_sgn.models.gait_transformers import GaitFormer, GaitMixer, SpatialEncoder, TransformerBlock
 from lava_sgn.models.wavelet_stream import SCALES, Cwt, WaveletStream, WithWavelets
 
 NAMES = {"morl": "morl", "mexh": "mexh", "gaus1": "gaus1", "shan": "shan1.5-1.0", "cmor": "cmor1.5-1.0"}
@@ -77,6 +77,15 @@ def test_the_stream_sees_motion_and_not_place():
     )
     torch.testing.assert_close(model(poses + torch.randn(5, 2)), model(poses))
     assert not torch.allclose(model(3 * poses), model(poses), atol=1e-4)
+
+
+def test_the_transformer_block_is_torchs():
+    ours = TransformerBlock()
+    theirs = nn.TransformerEncoderLayer(32, 8, 64, 0.0, "gelu", batch_first=True, norm_first=True)
+    theirs.self_attn.in_proj_weight, theirs.self_attn.in_proj_bias = ours.qkv[1].parameters()
+    theirs.self_attn.out_proj, theirs.linear1, theirs.linear2 = ours.out, ours.mlp[1], ours.mlp[3]
+    tokens = torch.randn(3, 17, 32)
+    torch.testing.assert_close(ours(tokens), theirs(tokens))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,64 @@
+"""The docs against the product."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from lava_sgn.cli.app import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+JOBS = (ROOT / "docs/tutorial.md").read_text().split("\n## ")[1:]
+
+
+def blocks(text):
+    return re.findall(r"^```(python|sh)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def run(language, code, folder):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    line = [sys.executable, "-c", code] if language == "python" else ["bash", "-ec", code]
+    done = subprocess.run(
+        line, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, f"{code}\n{done.stderr}"
+    return done.stdout
+
+
+@pytest.mark.parametrize(
+    ("job", "ends_with"), zip(JOBS, ["wave", "loihi", "person"], strict=True), ids=["poses", "netx", "walks"]
+)
+def test_the_tutorial(job, ends_with, tmp_path):
+    printed = [run(language, code, tmp_path) for language, code in blocks(job)]
+    assert ends_with in printed[-1].lower()
+
+
+def test_the_python_page(tmp_path):
+    code = "\n".join(code for _, code in blocks((ROOT / "docs/python.md").read_text()))
+    assert len(run("python", code, tmp_path).split()) == 4
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_and_their_flags_exist(page):
+    commands = typer.main.get_command(app).commands
+    for name, rest in re.findall(
+        r"(?:^|`|\| |/)lava-sgn ([a-z][a-z-]+)([^`\n#]*)", page.read_text(), re.MULTILINE
+    ):
+        if name in commands or "--" in rest:
+            flags = {flag for parameter in commands[name].params for flag in parameter.opts}
+            assert set(re.findall(r"--[a-z-]+", rest)) <= flags, f"{name}{rest}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
