@@ -17,7 +17,7 @@ def check_suits(dataset: Dataset, config: Config) -> None:
             + advice
         )
     if config.task == "gait":
-        _check_settings(config)
+        _check_settings(config, dataset)
         check_gallery_and_probe(dataset)
         people = set(dataset.split("train").labels)
         if len(people) < 2 or "" in people:
@@ -40,16 +40,20 @@ def check_gallery_and_probe(dataset: Dataset) -> None:
         )
 
 
-def _check_settings(config: Config) -> None:
+def _check_settings(config: Config, dataset: Dataset) -> None:
     preprocess, spiking = config.preprocess, config.model == "gait-edge"
-    least = _LEAST_STEPS.get(config.model, 4)
+    least, signals = _LEAST_STEPS.get(config.model, 4), preprocess.signals
+    values = len(dataset.layout.joints) * (signals.shape_channels(dataset.dims) + dataset.dims)
     needs = {
         "--neurons relu, as it does not spike (gait-edge does)": spiking or config.neurons == "relu",
-        'a preprocess.signals.shape, such as ["pose"]': bool(preprocess.signals),
+        'a preprocess.signals.shape, such as ["pose"]': bool(signals),
+        f"{values} preprocess.signals.means and deviations for these poses, or none": (
+            len(signals.means) == len(signals.deviations) in (0, values)
+        ),
         "preprocess.frames_per_step = 1": preprocess.frames_per_step == 1,
         f"preprocess.steps of {least} or more": preprocess.steps >= least,
         "preprocess.signals.velocities of 4 or more for its wavelets": (
-            not spiking or config.gait.wavelet == "none" or preprocess.signals.velocities >= 4
+            not spiking or config.gait.wavelet == "none" or signals.velocities >= 4
         ),
     }
     for need, met in needs.items():

@@ -109,6 +109,7 @@ def test_explain_draws_scalograms_and_wavelet_spikes(edge_net, walks, tmp_path):
         ({"model": "edge"}, "holds gait data"),
         ({"model": "gaitmixer", "neurons": "slayer"}, "does not spike"),
         ({"model": "gaitmixer", "settings": {"preprocess.steps": 30}}, "31 or more"),
+        ({"settings": {"preprocess.signals.means": [1.0]}}, "105 preprocess.signals.means"),
         ({"wavelet": "haar"}, "no continuous wavelet"),
         ({"stream": "bone"}, "is for actions"),
     ],
