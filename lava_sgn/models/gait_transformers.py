@@ -57,7 +57,7 @@ class SpatialEncoder(nn.Module):
 
 
 class _Mix(nn.Module):
-    """A long convolution of each channel in time, then a mix of them, on (clips, channels, frames, joints)."""
+    """A long convolution of each channel in time, then their mix, on (clips, channels, frames, joints)."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
