@@ -55,7 +55,8 @@ class Block(Layer):
             self.synapse = slayer().synapse.Dense(inputs, channels)
         else:
             self.synapse = nn.Conv3d(inputs, channels, 1, bias=False)
-        self.norm = Norm(channels, adapt=not plain, bias=bias)
+        self.norm = Norm(channels, adapt=not plain)
+        self.norm.start_at(1.0, bias)
         self.neurons = Neurons(style, relay=relay or plain)
         self.input_gain = 1.0 if plain else 1 - style.dynamics.leak
         self.emitted_unit = self.neurons.unit.item() if plain else 1.0

@@ -18,11 +18,15 @@ class Norm(nn.Module):
 
     running: Tensor
 
-    def __init__(self, channels: int, adapt: bool = True, bias: float = 0.0) -> None:
+    def __init__(self, channels: int, adapt: bool = True) -> None:
         super().__init__()
-        self.affine = nn.Parameter(torch.stack([torch.ones(channels), torch.full((channels,), bias)]))
+        self.affine = nn.Parameter(torch.stack([torch.ones(channels), torch.zeros(channels)]))
         self.register_buffer("running", torch.stack([torch.zeros(channels), torch.ones(channels)]))
         self.adapt, self.frozen, self.momentum = adapt, False, 0.1
+
+    @torch.no_grad()
+    def start_at(self, scale: float, shift: float) -> None:
+        self.affine[0], self.affine[1] = scale, shift
 
     @property
     def uses_batch(self) -> bool:

@@ -19,6 +19,8 @@ from lava_sgn.models import multiwavelets
 from lava_sgn.models.skeleton_graph import normalised, relations
 
 ATTENTION_SCALE, ATTENTION_THRESHOLD = 0.125, 0.5
+_START, _QUIET_START = (1.5, 0.3), (0.5, 0.2)
+"""A norm's first scale and shift. Each deep branch ends quietly, so that the short paths learn first."""
 
 
 class Window(nn.Module):
@@ -48,6 +50,9 @@ def add_signal_sgn(graph: Graph, layout: Layout, classes: int, settings: SignalS
     fused = add_mwtf(graph, x, settings) if settings.mwtf else None
     dropout = settings.dropout if fused else 0.0
     graph.add(READOUT, Readout(graph.style, classes, graph.steps, x, fused, dropout))
+    for name, layer in graph.named_layers():
+        if isinstance(layer, Block) and not layer.plain:
+            layer.norm.start_at(*(_QUIET_START if name.endswith("_out") else _START))
 
 
 def add_sgc(graph: Graph, name: str, x: Wire, channels: int, layout: Layout, heads: int) -> Wire:
