@@ -23,7 +23,7 @@ INPUT_BITS, INPUT_UNIT = 8, 32
 class Preprocess(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     steps: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 16
     frames_per_step: Annotated[int, msgspec.Meta(ge=1, le=64)] = 1
-    history: Annotated[int, msgspec.Meta(ge=0, le=256)] = 0
+    history: Annotated[int, msgspec.Meta(ge=0, le=256)] = 4
     """Earlier frames that each step is shown besides its own."""
     coverage: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1.0
     """The central share of a clip that is used outside training."""
