@@ -64,8 +64,6 @@ def spikingjelly(stored, inputs, batches):
     graph = build(transfer.config_of(stored), stored.own_card)
     transfer.start_from(stored, graph, stored.own_card)
     graph.prime(torch.from_numpy(inputs[:32]), trained=True)
-    # Left to itself, Inductor inlines each step's voltage into all later steps, and takes minutes a layer.
-    inductor.realize_reads_threshold, inductor.realize_opcount_threshold = 1, 4
     inductor.freezing = True
     torch._dynamo.reset()
     eager, contenders = peer.spikingjelly_model(graph.eval()), {}

@@ -8,6 +8,7 @@ import copy
 import torch
 from spikingjelly.activation_based import neuron, surrogate
 from torch import nn
+from torch._inductor import config as inductor
 
 from lava_sgn.kernels.dynamics import LINEAR
 from lava_sgn.layers.block import Block
@@ -140,6 +141,8 @@ def spikingjelly_model(graph, compiled=False):
     """
     peer = Peer(graph)
     if compiled:
+        # Left to itself, Inductor inlines each step's voltage into later steps, and takes minutes a layer.
+        inductor.realize_reads_threshold, inductor.realize_opcount_threshold = 1, 4
         torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = 1024
         for layer in peer.layers.values():
             layer.compile(dynamic=False)

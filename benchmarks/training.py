@@ -104,7 +104,7 @@ def compare(model, data, options):
     trained = open_model(file) if file.exists() and data.name == "nw-ucla" else None
     settings = {"model": model} | ({"optimiser.batch": options.batch} if options.batch else {})
     dataset, config, card = prepare(
-        data, None, resolve(transfer.inherited(trained) if trained else {}, settings)
+        data, None, resolve(transfer.inherited(trained, {}) if trained else {}, settings)
     )
     task = Actions(dataset.split("train"), config, card)
     contenders, rows = [], {}

@@ -44,5 +44,5 @@ def sgn_run(actions, tmp_path_factory):
     from tests.models import SMALL_SGN
 
     run = tmp_path_factory.mktemp("sgn") / "run"
-    lava_sgn.train(actions, run, epochs=10, settings=SMALL_SGN, device="cpu")
+    lava_sgn.train(actions, run, epochs=20, settings=SMALL_SGN, device="cpu")
     return run

@@ -18,7 +18,7 @@ SMALL_SGN = {
     "preprocess.steps": 6,
     "preprocess.normalisation": "body",
     "optimiser.batch": 12,
-    "optimiser.learning_rate": 0.01,
+    "optimiser.readout_rate": 10,
 }
 TREE = Layout(tuple("abcdefg"), (-1, 0, 1, 1, 0, 4, 4))
 

@@ -10,6 +10,7 @@ import pytest
 import typer
 
 from lava_sgn.cli.app import app
+from lava_sgn.config import Config, as_table, merged, parse_assignments
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,7 +32,9 @@ def run(language, code, folder):
 
 
 @pytest.mark.parametrize(
-    ("job", "ends_with"), zip(JOBS, ["wave", "loihi", "person"], strict=True), ids=["poses", "netx", "walks"]
+    ("job", "ends_with"),
+    list(zip(JOBS, ["wave", "loihi", "person"], strict=True)),
+    ids=["poses", "netx", "walks"],
 )
 def test_the_tutorial(job, ends_with, tmp_path):
     printed = [run(language, code, tmp_path) for language, code in blocks(job)]
@@ -62,3 +65,13 @@ def test_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
+def test_the_table_of_settings_has_every_key_and_its_default():
+    rows = re.findall(
+        r"^\| `([a-z_.]+)` \| `(.*?)` \|", (ROOT / "docs/training.md").read_text(), re.MULTILINE
+    )
+    documented, defaults = merged([parse_assignments(map("=".join, rows))]), as_table(Config())
+    del defaults["preprocess"]["scales"], defaults["preprocess"]["signals"]
+    for section in ("preprocess", "augment", "optimiser", "neuron", "edge", "signal"):
+        assert documented[section] == defaults[section]

@@ -86,7 +86,7 @@ def train(
         raise InputError(f"--init and --out are both {out}, which would lose it. Use another --out.")
     if source is None and "model" not in given and load_quietly(data, layout, protocol)[0].task == "gait":
         given["model"] = "gait-edge"
-    chosen = resolve(transfer.inherited(source) if source else {}, given)
+    chosen = resolve(transfer.inherited(source, given) if source else {}, given)
     if stream is not None and chosen.task == "gait":
         raise InputError(f"--stream is for actions. For {chosen.model}, set preprocess.signals.shape.")
     dataset, chosen, card = prepare(data, layout or (source.own_card.layout if source else None), chosen)

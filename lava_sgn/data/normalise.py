@@ -141,19 +141,28 @@ def stream_sizes(poses: Any, parents: Any, codes: Any) -> Any:
 def write_streams(poses: Any, parents: Any, codes: Any, scales: Any, out: Any) -> None:
     """Fill `out` (runs, steps, joints, channels). Channels run over frames, then streams and axes."""
     runs, frames, joints, dims = poses.shape
-    steps, shown = out.shape[1], out.shape[3] // (len(codes) * dims)
-    rounded = np.empty(frames * joints * dims, np.int8)
+    steps, channels, width = out.shape[1], out.shape[3], len(codes) * dims
+    hop = frames // steps
+    before = channels // width - hop
+    # Each joint's frames in a row, after `before` copies of the first, so that a step's channels are one run.
+    tapes, rounded = np.empty((joints, (before + frames) * width), np.int8), np.empty(poses[0].size, np.int8)
     for run in range(runs):
         for index, code in enumerate(codes):
             values, scale = _stream(poses[run], parents, code).ravel(), scales[index]
             for i in range(len(values)):
                 rounded[i] = min(max(np.rint(values[i] * scale), np.float32(-127)), np.float32(127))
-            for step, slot in np.ndindex(steps, shown):
-                frame = max((step + 1) * (frames // steps) - shown + slot, 0)
-                source, target = (
-                    rounded[frame * joints * dims :],
-                    out[run, step, :, (slot * len(codes) + index) * dims :],
-                )
+            for frame in range(-before, frames):
                 for joint in range(joints):
-                    for axis in range(dims):
-                        target[joint, axis] = source[joint * dims + axis]
+                    source = np.uint64((max(frame, 0) * joints + joint) * dims)
+                    target = np.uint64((before + frame) * width + index * dims)
+                    for axis in range(np.uint64(dims)):
+                        tapes[joint, target + axis] = rounded[source + axis]
+        for step in range(steps):
+            for joint in range(joints):
+                _copy(tapes[joint, step * hop * width :], out[run, step, joint])
+
+
+@_compiled
+def _copy(source: Any, target: Any) -> None:
+    for i in range(len(target)):
+        target[i] = source[i]

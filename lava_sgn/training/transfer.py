@@ -1,5 +1,6 @@
 """Starting a model from a trained one: a float reference's twin, or a network for other classes."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -31,10 +32,12 @@ def config_of(source: Stored) -> Config:
     return convert(dict(source.network().metadata.get("config", {})), Config, str(source.path))
 
 
-def inherited(source: Stored) -> dict[str, Any]:
-    """The settings that a model takes over from the one that it starts from."""
-    settings = {key: getattr(config_of(source), key) for key in _ARCHITECTURE}
-    return as_table(settings | {"preprocess": source.own_card.preprocess})
+def inherited(source: Stored, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that a model takes over. Input scales are kept, unless `given` changes the input."""
+    settings = as_table({key: getattr(config_of(source), key) for key in _ARCHITECTURE})
+    if "preprocess" in given:
+        return settings | {"preprocess": as_table(config_of(source).preprocess) | {"scales": []}}
+    return settings | {"preprocess": as_table(source.own_card.preprocess)}
 
 
 def module_of(source: Stored) -> nn.Module:
