@@ -52,7 +52,10 @@ class Run(Stored):
 
     def counted_network(self) -> Network:
         """As `network`, but float and relu models give their shape, to be counted with `activity`."""
-        return self.graph.lower(msgspec.to_builtins({"card": self.card, "config": self.config}))
+        config = msgspec.structs.replace(
+            self.config, init=""
+        )  # a path of the user's, and files get passed on
+        return self.graph.lower(msgspec.to_builtins({"card": self.card, "config": config}))
 
     def _pieces(self, inputs: Integers) -> Iterator[Tensor]:
         return (piece.to(self.device) for piece in torch.from_numpy(inputs).split(_RUNS_AT_ONCE))

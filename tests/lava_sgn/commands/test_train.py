@@ -81,6 +81,7 @@ def test_a_twin_starts_as_its_float_reference(actions, tmp_path):
     reference, twin = (open_model(tmp_path / name) for name in ("float", "twin"))
     assert (twin.card.model, twin.card.neurons) == ("signal-sgn", "slayer")
     assert np.corrcoef(*(model.scores(load(actions)).ravel() for model in (reference, twin)))[0, 1] > 0.97
+    assert str(tmp_path) not in json.dumps(dict(twin.network().metadata))
     with pytest.raises(lava_sgn.InputError, match="--neurons slayer --init"):
         lava_sgn.export(tmp_path / "float", tmp_path / "float.net")
 
