@@ -22,10 +22,12 @@ WAVELETS = ("morl", "mexh", "gaus1", "shan1.5-1.0", "cmor1.5-1.0")
 SIGNALS, FRAMES = 64 * 20 * 3, 59
 
 
-def seconds(run):
-    started = time.perf_counter()
+def seconds(run, cores=1):
+    """On one core, CPU time, which other programs disturb less."""
+    clock = time.process_time if cores == 1 else time.perf_counter
+    started = clock()
     run()
-    return time.perf_counter() - started
+    return clock() - started
 
 
 def theirs(signals, wavelet, method):
@@ -42,7 +44,7 @@ def compare(wavelet, signals, spread, cores, rounds):
     parts = contenders["torch"]().numpy()
     error = np.abs(parts[:, 0] + (1j * parts[:, 1] if parts.shape[1] == 2 else 0) - expected).max()
     # They take turns, so that a busy spell falls on all alike.
-    turns = [[seconds(run) for run in contenders.values()] for _ in range(rounds)]
+    turns = [[seconds(run, cores) for run in contenders.values()] for _ in range(rounds)]
     ours, conv, fft = (statistics.median(column) for column in zip(*turns, strict=True))
     return {
         "wavelet": wavelet,
