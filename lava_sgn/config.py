@@ -27,7 +27,7 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Neuron(Section, frozen=True):
-    leak: Annotated[float, Meta(ge=0, lt=1)] = 0.5
+    leak: Annotated[float, Meta(ge=0, lt=1)] = 0.4
     """The share of its voltage that a neuron keeps each step."""
     surrogate_width: Positive = 1.0
 
@@ -35,7 +35,7 @@ class Neuron(Section, frozen=True):
 class Edge(Section, frozen=True):
     encoder: Width = 32
     graph: Annotated[tuple[Width, ...], Meta(max_length=16)] = (32,)
-    body: Widths = (256, 256)
+    body: Widths = (512, 256)
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
     initial_bias: float = 0.5
 
@@ -103,8 +103,11 @@ class Optimiser(Section, frozen=True):
     label_smoothing: Share = 0.1
 
 
-class Config(Section, frozen=True):
+class _Choice(Section, frozen=True):
     model: Literal["edge", "signal-sgn", "gait-edge", "gaitmixer", "gaitformer", "gaitgraph"] = "edge"
+
+
+class Config(_Choice, frozen=True):
     neurons: Literal["slayer", "float", "relu"] = "slayer"
     kernels: Literal["fused", "stock"] = "fused"
     precision: Literal["auto", "fp32", "bf16"] = "auto"
@@ -131,10 +134,10 @@ class Config(Section, frozen=True):
             raise ValueError("signal-sgn has the paper's neuron, whose neuron.leak is 0.5")
 
 
-def resolve(*layers: Mapping[str, Any]) -> Config:
+def resolve(*layers: Mapping[str, Any], origin: str = "The settings") -> Config:
     """The chosen model's preset under `layers` of settings, of which the later win."""
     given = merged(layers)
-    model = convert({"model": given.get("model", "edge")}, Config, "The settings").model
+    model = convert({"model": given.get("model", "edge")}, _Choice, origin).model
     preset = PRESETS / f"{model}.toml"
     return convert(
         merged([read_toml(preset, dict) if preset.exists() else {}, given]), Config, "The settings"
@@ -159,7 +162,7 @@ def read_settings(name_or_file: str | Path) -> dict[str, Any]:
             f'There is no config "{name_or_file}". Give a TOML file, or one of: {", ".join(presets)}.'
         )
     settings: dict[str, Any] = read_toml(file, dict)
-    convert(settings, Config, str(file))
+    resolve(settings, origin=str(file))
     return settings
 
 

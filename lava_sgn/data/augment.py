@@ -18,7 +18,7 @@ class Augment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The least share of a clip that is kept."""
     warp: Share = 0.3
     """How much the pace may vary within a clip."""
-    turn_degrees: Degrees = 30.0
+    turn_degrees: Degrees = 45.0
     """About the up axis."""
     tilt_degrees: Degrees = 15.0
     """About the others; in 2D, within the image."""
@@ -28,7 +28,7 @@ class Augment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The deviation of each bone's length."""
     noise: Share = 0.0
     """The deviation of each coordinate in each frame, in bone lengths."""
-    mirror: Share = 0.0
+    mirror: Share = 0.5
     """The chance of swapping left and right."""
 
 

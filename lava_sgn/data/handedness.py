@@ -1,4 +1,4 @@
-"""Finding the classes that a mirror would turn into others, such as "wave left" and "wave right"."""
+"""Finding the classes that a mirror would change, such as "wave left", or a wave that all do with one hand."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,30 +7,34 @@ from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.preprocess import Distortion, Preprocess, normalised_poses
 
 _CLIPS_A_CLASS, _MOST_CLIPS, _EXCESS = 64, 4096, 0.25
+_FARTHER = 1.25
 _COARSE = Preprocess(steps=8, frames_per_step=1, normalisation="body", face=False)
 
 
 def handed_classes(clips: Dataset) -> set[str]:
-    """Those whose mirrored clips lie nearest to one other class clearly more often than their own clips do.
+    """Those whose mirrored clips lie far from their own, and pairs whose mirrored clips lie nearest each other.
 
-    Both classes of such a pair are returned. A false alarm costs only some augmentation.
+    A false alarm costs only some augmentation.
     """
     names, labels = np.unique(clips.labels, return_inverse=True)
     each = max(min(_CLIPS_A_CLASS, _MOST_CLIPS // len(names)), 2)
     members = (np.flatnonzero(labels == label) for label in range(len(names)))
     chosen = np.concatenate([own[:: -(-len(own) // each)] for own in members])
     plain, owners = _shapes(clips.take(chosen), mirrored=False)
-    labels, shares = labels[chosen][owners], []
+    labels, shares, spreads = labels[chosen][owners], [], []
     for shapes in (plain, _shapes(clips.take(chosen), mirrored=True)[0]):
-        distances = np.square(plain).sum(1) - 2 * shapes @ plain.T
-        np.fill_diagonal(distances, np.inf)
+        squares = np.square(shapes).sum(1)[:, None] + np.square(plain).sum(1) - 2 * shapes @ plain.T
+        np.fill_diagonal(squares, 0)
+        spreads.append(np.bincount(labels, (np.sqrt(squares.clip(0)) * (labels[:, None] == labels)).sum(1)))
+        np.fill_diagonal(squares, np.inf)
         confusion = np.zeros((len(names), len(names)))
-        np.add.at(confusion, (labels, labels[distances.argmin(1)]), 1)
+        np.add.at(confusion, (labels, labels[squares.argmin(1)]), 1)
         shares.append(confusion / confusion.sum(1, keepdims=True))
     excess = shares[1] - shares[0]
     np.fill_diagonal(excess, 0)
     # A mirror is its own inverse, so it swaps two classes both ways.
-    return set(names[(np.minimum(excess, excess.T) > _EXCESS).any(1)].tolist())
+    swapped = (np.minimum(excess, excess.T) > _EXCESS).any(1)
+    return set(names[swapped | (spreads[1] >= _FARTHER * spreads[0])].tolist())
 
 
 def _shapes(clips: Dataset, mirrored: bool) -> tuple[NDArray[np.float32], NDArray[np.intp]]:

@@ -41,7 +41,7 @@ class Actions:
         self.labels = np.array([card.classes.index(label) for label in train.labels])
         handed = sorted(handed_classes(train)) if config.augment.mirror and train.layout.mirror else []
         if handed:
-            console.note(f"Not mirrored, since that may turn one into another: {', '.join(handed)}.")
+            console.note(f"Not mirrored, since left and right seem to matter: {', '.join(handed)}.")
         self.handed = np.isin(train.labels, handed)
         self.size = min(config.optimiser.batch, len(train))
         self.steps_an_epoch = len(train) * config.optimiser.repeats // self.size
