@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import pytest
 
@@ -11,13 +10,6 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["LAVA_SGN_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-
-
-@pytest.fixture(scope="session")
-def real_data():
-    if "LAVA_SGN_DATA" not in os.environ:
-        pytest.skip("LAVA_SGN_DATA does not name the real data")
-    return Path(os.environ["LAVA_SGN_DATA"])
 
 
 @pytest.fixture(scope="session")

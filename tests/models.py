@@ -38,6 +38,7 @@ def primed(settings, layout=TREE, dims=3, classes=5, clips=6, seed=0):
             if name.endswith("affine"):
                 parameter.copy_(torch.rand_like(parameter) + torch.tensor([[0.8], [0.2]]))
                 parameter[0, 0] *= -1
+                parameter[1] += any(role in name for role in ("query", "key", "value"))  # so attention fires
             elif "window" in name or name.endswith("beta"):
                 parameter.copy_(torch.rand_like(parameter) * 2 - 0.5)
     graph.prime(inputs)

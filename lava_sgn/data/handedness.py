@@ -1,4 +1,4 @@
-"""Finding the classes that a mirror would change, such as "wave left", or a wave that all do with one hand."""
+"""Finding the classes that a mirror would change, such as "wave left", or one done with one hand."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ _COARSE = Preprocess(steps=8, frames_per_step=1, normalisation="body", face=Fals
 
 
 def handed_classes(clips: Dataset) -> set[str]:
-    """Those whose mirrored clips lie far from their own, and pairs whose mirrored clips lie nearest each other.
+    """Those whose mirrored clips lie far from their own, and pairs that lie nearest each other's.
 
     A false alarm costs only some augmentation.
     """

@@ -1,6 +1,6 @@
 """Figures 5 to 10 of the Signal-SGN paper for one clip. A model gets those that it has the layers for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,14 +33,15 @@ def action_figures(model: Stored, clip: Dataset) -> Iterator[tuple[str, Figure]]
     at_joints = {name: value for name, value in emitted.items() if value.shape[1:2] == (len(layout.joints),)}
     fsc = {name: value for name, value in at_joints.items() if name.startswith("fsc")}
     if fsc:
-        yield "5-fsc-spikes", _maps(_fsc_panels(fsc), layout, "FSC: activity summed over channels", columns=3)
+        bins = [f"DFT bin {index}" for index in range(len(layout.joints))]
+        yield "5-fsc-spikes", _maps(_fsc_panels(fsc), bins, "FSC: activity summed over channels")
     else:
         panels = {name: value.sum(2) for name, value in list(at_joints.items())[1:13]}
-        yield "5-spikes", _maps(panels, layout, "Activity summed over channels", columns=3)
+        yield "5-spikes", _maps(panels, layout.joints, "Activity summed over channels")
     bands = _bands(emitted, len(layout.joints), settings.levels, attending_bands(settings))
     if bands:
         panels = {name: band.sum(2) for name, band in bands.items()}
-        yield "6-wavelet-bands", _maps(panels, layout, "MWTF: spikes summed over channels", columns=3)
+        yield "6-wavelet-bands", _maps(panels, layout.joints, "MWTF: spikes summed over channels")
     layer = "mwtf_out" if bands else list(at_joints)[-1]
     poses = normalised_poses(clip, Preprocess(graph.steps, frames_per_step=1, face=card.preprocess.face))[0][
         0
@@ -61,7 +62,7 @@ def action_figures(model: Stored, clip: Dataset) -> Iterator[tuple[str, Figure]]
         signals = {"fused output": emitted["mwtf_out"], "backbone": emitted["backbone"]} | bands
         panels = {name: _spectrum(signal) for name, signal in signals.items()}
         title = "Spectrum of the channel that varies most"
-        yield "10-spectra", _maps(panels, layout, title, columns=3, across="cycles a clip")
+        yield "10-spectra", _maps(panels, layout.joints, title, across="cycles a clip")
 
 
 def _fsc_panels(layers: Mapping[str, Array]) -> dict[str, Array]:
@@ -110,18 +111,14 @@ def _class_activation(graph: Graph, inputs: torch.Tensor, layer: str, label: int
     return heat
 
 
-def _maps(
-    panels: Mapping[str, Array], layout: Layout, title: str, columns: int, across: str = "step"
-) -> Figure:
-    columns = min(columns, len(panels))
-    rows, joints = -(-len(panels) // columns), len(layout.joints)
+def _maps(panels: Mapping[str, Array], names: Sequence[str], title: str, across: str = "step") -> Figure:
+    columns = min(3, len(panels))
+    rows, joints = -(-len(panels) // columns), len(names)
     figure = Figure(figsize=(3.6 * columns + 1, (0.11 * joints + 0.8) * rows + 0.4), layout="constrained")
     for index, (name, values) in enumerate(panels.items()):
         axes = figure.add_subplot(rows, columns, index + 1)
         figure.colorbar(axes.imshow(values.T, aspect="auto", cmap="viridis", vmin=0))
-        axes.set_yticks(
-            range(joints), layout.joints if index % columns == 0 else [], fontsize=7, parse_math=False
-        )
+        axes.set_yticks(range(joints), names if index % columns == 0 else [], fontsize=7, parse_math=False)
         axes.set_title(name, fontsize=10)
         axes.set_xlabel(across, fontsize=8)
         axes.locator_params("x", integer=True)

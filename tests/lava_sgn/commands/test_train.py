@@ -8,8 +8,11 @@ import torch
 import lava_sgn
 from lava_sgn.data.load import load
 from lava_sgn.data.preprocess import encode
+from lava_sgn.data.synthetic import write_actions
+from lava_sgn.scoring import score_actions
 from lava_sgn.stored import open_model
 from lava_sgn.training import health
+from lava_sgn.training.folder import Folder
 from lava_sgn.training.transfer import module_of
 from tests.models import SMALL_EDGE, SMALL_SGN, command, primed
 
@@ -23,7 +26,9 @@ def test_a_run_and_its_file_score_alike(actions, edge_run, sgn_run, tmp_path):
         )
         scored = lava_sgn.evaluate(tmp_path / "model.net", actions)
         assert scored["clips"] == 18
-        assert scored["accuracy"] > 0.6
+        assert scored == lava_sgn.evaluate(run, actions)
+        losses = [row["loss"] for row in Folder(run).metrics()]
+        assert losses[-1] < 0.9 * losses[0]
 
 
 @pytest.mark.parametrize(
@@ -49,8 +54,6 @@ def test_the_test_split_does_not_reach_the_weights(actions, edge_run, tmp_path):
 
 
 def test_held_out_clips_are_found_again_and_only_in_their_own_data(actions, edge_run, tmp_path):
-    from lava_sgn.data.synthetic import write_actions
-
     data = shutil.copytree(actions, tmp_path / "renamed")
     (data / open_model(edge_run).card.test_ids[0]).with_suffix(".npy").unlink()
     assert lava_sgn.evaluate(edge_run, data)["clips"] == 17
@@ -58,8 +61,6 @@ def test_held_out_clips_are_found_again_and_only_in_their_own_data(actions, edge
 
 
 def test_fusion_goes_by_clip_id_and_class_name(actions, edge_run, sgn_run):
-    from lava_sgn.scoring import score_actions
-
     models, clips = [open_model(edge_run), open_model(sgn_run)], load(actions)
     test = models[0].test_clips(clips)
     summed = models[0].scores(test) + models[1].scores(test)

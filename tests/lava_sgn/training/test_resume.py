@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import lava_sgn
+from lava_sgn.data.synthetic import write_actions
 from lava_sgn.training import loop
 from tests.models import SMALL_EDGE
 
@@ -16,6 +17,7 @@ SETTINGS = SMALL_EDGE | {"epochs": 5, "optimiser.freeze_norm": 0.3}
 KILLED = """
 import os, pathlib, signal, sys
 import lava_sgn
+from lava_sgn.data.synthetic import write_actions
 from lava_sgn.training import loop
 
 loop._SAVE_SHARE, write, saves = 1e9, pathlib.Path.write_bytes, []
@@ -84,8 +86,6 @@ def test_a_disk_that_fills_at_any_write(actions, tmp_path, unbroken, monkeypatch
 
 
 def test_other_settings_or_data_are_refused(actions, tmp_path):
-    from lava_sgn.data.synthetic import write_actions
-
     weights = train(actions, tmp_path / "run")
     with pytest.raises(lava_sgn.InputError, match="settings"):
         train(actions, tmp_path / "run", resume=True, epochs=9)
