@@ -32,16 +32,23 @@ def main():
     for kind, (label, colour, marker) in STYLES.items():
         own = [point[1:] for point in points if point[0] == kind]
         _, accuracies, energies = zip(*own, strict=True)
-        axes.scatter(energies, accuracies, c=colour, marker=marker, label=label)
-        for index, (name, accuracy, energy) in enumerate(own):
-            offset = (0, 6) if index % 2 or kind == "float" else (0, -12)
+        axes.scatter(
+            energies,
+            accuracies,
+            label=label,
+            marker=marker,
+            edgecolors=colour,
+            facecolors=colour if kind == "slayer" else "none",
+        )
+        for name, accuracy, energy in own:
+            offset = (0, -13) if kind == "slayer" or name == "MK-SGN" else (0, 7)
             axes.annotate(
                 name, (energy, accuracy), offset, textcoords="offset points", ha="center", fontsize=8
             )
     axes.set(xscale="log", xlabel="energy a clip at 45 nm, µJ", ylabel="accuracy on NW-UCLA, %")
     axes.margins(0.1)
     axes.grid(alpha=0.2)
-    axes.legend(fontsize=8, loc="lower left")
+    axes.legend(fontsize=8, loc="upper left")
     figure.savefig(ROOT / "docs/images/accuracy-energy.png", dpi=110)
 
 
