@@ -115,8 +115,8 @@ def compare(model, data, options):
         contenders[-1].run(3)
     for _ in range(options.rounds):  # in turns, so that a busy spell falls on all alike
         for contender in contenders:
-            steps = max(1, round(0.3 / contender.seconds[-1])) if contender.seconds else 1
-            contender.seconds.append(contender.run(steps))
+            first = contender.run(1)  # not counted: it finds the memory and caches as the last one left them
+            contender.seconds.append(contender.run(max(1, round(0.5 / first))))
     for contender in contenders:
         rows[contender.name]["step_ms"] = 1e3 * statistics.median(contender.seconds)
     rng, started = np.random.default_rng(0), time.perf_counter()

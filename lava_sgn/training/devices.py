@@ -54,7 +54,7 @@ def _keep_freed_memory() -> None:
     """glibc hands large blocks back to the system, and each step would then have to fault them in again."""
     if platform.libc_ver()[0] == "glibc":
         mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
-        mallopt(trim_threshold, 1 << 30)
+        mallopt(trim_threshold, 2**31 - 1)
         mallopt(mmap_threshold, 1 << 25)
 
 
