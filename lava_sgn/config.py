@@ -139,9 +139,7 @@ def resolve(*layers: Mapping[str, Any], origin: str = "The settings") -> Config:
     given = merged(layers)
     model = convert({"model": given.get("model", "edge")}, _Choice, origin).model
     preset = PRESETS / f"{model}.toml"
-    return convert(
-        merged([read_toml(preset, dict) if preset.exists() else {}, given]), Config, "The settings"
-    )
+    return convert(merged([read_toml(preset, dict) if preset.exists() else {}, given]), Config, origin)
 
 
 def changed(config: Config, settings: Mapping[str, Any]) -> Config:

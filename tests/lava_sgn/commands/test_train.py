@@ -204,3 +204,9 @@ def test_the_command_line(actions, tmp_path):
     assert (edge.graph, edge.body) == ((8,), (16,))
     again = command(*line)
     assert (again.returncode, again.stdout, len(again.stderr.splitlines())) == (2, "", 1)
+
+
+def test_a_bad_config_file_is_named(actions, tmp_path):
+    (tmp_path / "own.toml").write_text('epochs = "many"')
+    with pytest.raises(lava_sgn.InputError, match=r"own\.toml.*epochs"):
+        lava_sgn.train(actions, tmp_path / "run", config=tmp_path / "own.toml")
