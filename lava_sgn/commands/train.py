@@ -134,6 +134,7 @@ def _run(
     fabric = devices.start(config, device)
     if starts or not folder.weights.exists():
         _train(fabric, dataset, config, card, folder, source, starts)
+    devices.finish(fabric)
     if not fabric.is_global_zero:
         return {}
     folder.tidy()

@@ -1,6 +1,7 @@
 """Where and at what precision to train."""
 
 import ctypes
+import gc
 import logging
 import os
 import platform
@@ -42,6 +43,16 @@ def start(config: Config, device: str) -> Fabric:
     fabric.launch()
     _keep_freed_memory()
     return fabric
+
+
+def finish(fabric: Fabric) -> None:
+    """Wait for every process, since torchrun ends them all if one fails on its way out.
+
+    DDP's wrapper is collected now, so that its threads can be joined before the interpreter shuts down.
+    """
+    if fabric.world_size > 1:
+        fabric.barrier()
+        gc.collect()
 
 
 def _gpu_is_usable() -> bool:
