@@ -18,6 +18,7 @@ _COMMANDS = (
     "export",
     "identify",
     "inspect",
+    "install_lava",
     "predict",
     "profile",
     "simulate",
@@ -28,6 +29,16 @@ __all__ = ["InputError", "RunError", *_COMMANDS]
 
 
 def __getattr__(name: str) -> Any:
-    if name in _COMMANDS:
-        return getattr(import_module(f"lava_sgn.commands.{name}"), name)
-    raise AttributeError(f"module 'lava_sgn' has no attribute {name!r}")
+    if name not in _COMMANDS:
+        raise AttributeError(f"module 'lava_sgn' has no attribute {name!r}")
+    from lava_sgn.console import progress
+
+    # Whatever has no bar of its own, such as importing torch or compiling a kernel, is shown by these.
+    with progress("Loading"):
+        function = getattr(import_module(f"lava_sgn.commands.{name}"), name)
+    globals()[name] = progress("Working")(function)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

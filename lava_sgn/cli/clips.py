@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, ModelPath, emit, print_table
+import lava_sgn
+from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, ModelPath, Protocol, emit, print_table
 
-Protocol = Annotated[str | None, typer.Option(metavar="NAME", help="How to split the data.")]
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw a clip, as .png, .svg or .pdf.")]
 ClipId = Annotated[str | None, typer.Option(metavar="ID", help="The clip to draw. By default, the first.")]
 Clips = Annotated[
@@ -34,9 +34,7 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Show what is in DATA, and what is wrong with it."""
-    from lava_sgn.commands.inspect import inspect
-
-    emit(inspect(data, layout, protocol, plot, clip), as_json, _show_data)
+    emit(lava_sgn.inspect(data, layout, protocol, plot, clip), as_json, _show_data)
 
 
 def predict(
@@ -48,11 +46,11 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Label clips, the stretches of a long recording, or a live feed."""
-    from lava_sgn.commands.predict import LIVE, predict, predict_live, standard_input
-
-    if clips != [LIVE]:
-        emit(predict(model, clips, window, hop, fps), as_json, _show_predictions)
+    if clips != ["-"]:
+        emit(lava_sgn.predict(model, clips, window, hop, fps), as_json, _show_predictions)
         return
+    from lava_sgn.commands.predict import predict_live, standard_input
+
     for prediction in predict_live(model, standard_input(), window, hop, fps):
         emit({"predictions": [prediction]}, as_json, _show_predictions)
         sys.stdout.flush()

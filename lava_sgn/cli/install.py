@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import lava_sgn
 from lava_sgn.cli.shared import AsJson, emit
 
 Wheels = Annotated[
@@ -15,6 +16,4 @@ Wheels = Annotated[
 
 def install_lava(wheels: Wheels = None, as_json: AsJson = False) -> None:
     """Put Lava into lava-sgn's cache now, instead of on first use."""
-    from netx_export.lava_import import install
-
-    emit({"path": str(install(wheels))}, as_json, lambda result: print(f"Lava is in {result['path']}"))
+    emit(lava_sgn.install_lava(wheels), as_json, lambda result: print(f"Lava is in {result['path']}"))

@@ -11,6 +11,10 @@ ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder o
 DataPath = Annotated[Path, typer.Argument(metavar="DATA", help="A folder or file of clips.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 LayoutName = Annotated[str | None, typer.Option(metavar="NAME|FILE", help="The skeleton's joints and bones.")]
+Protocol = Annotated[
+    str | None,
+    typer.Option(help="How to split: the data set's own, or validation to leave the test split untouched."),
+]
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use only the first N clips.")]
 InputBits = Annotated[
     int | None,

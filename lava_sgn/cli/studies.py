@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 import lava_sgn
-from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, ModelPath, emit
-from lava_sgn.cli.train import Assignments, ConfigFile, Device, Epochs, Protocol, Seed
+from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, ModelPath, Protocol, emit
+from lava_sgn.cli.train import Assignments, ConfigFile, Device, Epochs, Seed
 
 
 def demo(

@@ -7,12 +7,8 @@ from typer import Argument, Option
 
 import lava_sgn
 from lava_sgn.cli.gait import show_ranks
-from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, emit
+from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, Protocol, emit
 
-Protocol = Annotated[
-    str | None,
-    Option(help="How to split: the data set's own, or validation to leave the test split untouched."),
-]
 Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting.")]
 Epochs = Annotated[int | None, Option(min=1, help="By default, set by the size of the data.")]
 Seed = Annotated[int | None, Option(min=0, help="0 by default.")]
@@ -33,7 +29,10 @@ def train(
     neurons: Annotated[str | None, Option(help="slayer (default), float or relu.")] = None,
     kernels: Annotated[str | None, Option(help="fused (default), or stock for SLAYER's own code.")] = None,
     stream: Annotated[
-        str | None, Option(help="joint, bone, joint-motion, bone-motion, or several with commas.")
+        str | None,
+        Option(
+            help="joint, bone, joint-motion, bone-motion, pose, offset, distance, or several with commas."
+        ),
     ] = None,
     wavelet: Annotated[
         str | None, Option(help="A gait model's wavelet stream: morl, mexh, gaus1, shan, cmor or none.")

@@ -19,7 +19,7 @@ from lava_sgn.data.sources import Source, recordings
 from netx_export.errors import InputError, RunError
 
 _SOURCES_PER_TASK = 32
-_LEAST_TASKS = 32
+_LEAST_SOURCES = 1024
 _MOST_WORKERS = 16
 
 
@@ -50,42 +50,29 @@ class Parser:
 
     def read_all(self, sources: list[Source]) -> Iterator[Clip]:
         """In the order of `sources`."""
-        cores = _cores()
-        parallel = cores > 1 and not multiprocessing.current_process().daemon
+        workers = 1 if multiprocessing.current_process().daemon else min(_cores(), _MOST_WORKERS)
         waiting = deque(sources)
         with progress("Reading clips", len(sources)) as advance:
-            while waiting:
-                if (
-                    parallel
-                    and self.own_layouts is not None
-                    and len(waiting) >= _LEAST_TASKS * _SOURCES_PER_TASK
-                ):
-                    break
+            while waiting and (workers == 1 or self.own_layouts is None or len(waiting) < _LEAST_SOURCES):
                 yield from self.read(waiting.popleft())
                 advance(1)
-        if waiting:
             try:
-                yield from self._in_parallel(list(waiting), min(cores, _MOST_WORKERS))
+                for clips in self._in_parallel(list(waiting), workers) if waiting else ():
+                    yield from clips
+                    advance(_SOURCES_PER_TASK)
             except BrokenProcessPool as error:
                 raise RunError("A process that was reading clips was killed. Is memory short?") from error
 
-    def _in_parallel(self, sources: list[Source], workers: int) -> Iterator[Clip]:
-        tasks = deque(
-            sources[first : first + _SOURCES_PER_TASK] for first in range(0, len(sources), _SOURCES_PER_TASK)
-        )
+    def _in_parallel(self, sources: list[Source], workers: int) -> Iterator[list[Clip]]:
         # A forked worker does not import the caller's script again, so that script needs no __main__ guard.
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         with ProcessPoolExecutor(workers, context, _end_with_parent) as pool:
-            # Only a few tasks ahead, so that results never pile up in memory.
-            running: deque[Future[list[Clip]]] = deque(
-                pool.submit(self._read_some, tasks.popleft()) for _ in range(min(2 * workers, len(tasks)))
-            )
-            with progress("Reading clips", len(sources)) as advance:
-                while running:
-                    if tasks:
-                        running.append(pool.submit(self._read_some, tasks.popleft()))
-                    yield from running.popleft().result()
-                    advance(_SOURCES_PER_TASK)
+            running: deque[Future[list[Clip]]] = deque()
+            for first in range(0, len(sources), _SOURCES_PER_TASK):
+                running.append(pool.submit(self._read_some, sources[first : first + _SOURCES_PER_TASK]))
+                if len(running) > 2 * workers:  # only a few tasks ahead, so that results never pile up
+                    yield running.popleft().result()
+            yield from (task.result() for task in running)
 
     def _read_some(self, sources: list[Source]) -> list[Clip]:
         return [clip for source in sources for clip in self.read(source)]
