@@ -6,7 +6,7 @@ import msgspec
 
 from lava_sgn.data.layout import Layout
 from lava_sgn.data.preprocess import Preprocess
-from netx_export.errors import InputError
+from netx_export.errors import InputError, check_version
 
 FORMAT_VERSION = 1
 
@@ -46,10 +46,8 @@ class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def read_card(stored: Any, origin: object) -> Card:
     """A Card from its JSON data."""
     version = stored.get("format_version") if isinstance(stored, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(
-            f"{origin} has format version {version}, newer than this lava-sgn's {FORMAT_VERSION}. Upgrade it."
-        )
+    if isinstance(version, int):
+        check_version(origin, version, FORMAT_VERSION)
     try:
         return msgspec.convert(stored, Card)
     except msgspec.ValidationError as error:

@@ -7,3 +7,11 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """Good input, but the job failed: training diverged, Lava died, a check did not hold. Exit status 1."""
+
+
+def check_version(origin: object, found: int, newest: int) -> None:
+    """Refuse what a later release stored."""
+    if found > newest:
+        raise InputError(
+            f"{origin} has format version {found}, newer than this lava-sgn's {newest}. Upgrade it."
+        )

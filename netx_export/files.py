@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from netx_export import hdf5
 from netx_export.chain_reader import read_chain
 from netx_export.chain_writer import chain_layers
-from netx_export.errors import InputError
+from netx_export.errors import InputError, check_version
 from netx_export.graph_form import graph_groups, read_graph
 from netx_export.network import Network
 from netx_export.nodes import Integers
@@ -54,11 +54,7 @@ def read(path: str | Path, input_bits: int | None = None, layers: int | None = N
 
 def _read_ours(root: hdf5.Section, input_bits: int | None, layers: int | None) -> Network:
     header = root.section("lava_sgn")
-    version = header.integer("version", low=1)
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"It has format version {version}, and this lava-sgn reads up to {FORMAT_VERSION}. Upgrade."
-        )
+    check_version("It", header.integer("version", low=1), FORMAT_VERSION)
     bits = header.integer("input_bits", 0, 32)
     if input_bits not in (None, bits):
         raise InputError(f"It says that its input has {bits} bits, not {input_bits}. Leave --input-bits out.")

@@ -13,7 +13,7 @@ from lava_sgn.data.dataset import Dataset
 from lava_sgn.gait.ranking import Floats, unit_length
 from lava_sgn.stored import Stored, open_model
 from netx_export.atomic import replacing
-from netx_export.errors import InputError
+from netx_export.errors import InputError, check_version
 
 FORMAT_VERSION = 1
 _OWNER_ONLY = 0o600
@@ -41,11 +41,7 @@ def read_gallery(path: Path) -> Gallery:
         raise InputError(f"There is no gallery file {path}. Make one with `enrol MODEL DATA --gallery FILE`.")
     content = path.read_bytes()
     try:
-        if (version := msgspec.json.decode(content, type=_Versioned).format_version) > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {version}, and this lava-sgn reads up to {FORMAT_VERSION}. "
-                "Upgrade it."
-            )
+        check_version(path, msgspec.json.decode(content, type=_Versioned).format_version, FORMAT_VERSION)
         gallery = msgspec.json.decode(content, type=Gallery)
         if len({len(walk) for walks in gallery.people.values() for walk in walks}) > 1:
             raise msgspec.DecodeError("its embeddings differ in length")
