@@ -47,7 +47,7 @@ def enrol(
 
 
 def _named_walks(model: Stored, data: str | Path, person: str | None) -> list[tuple[str, tuple[float, ...]]]:
-    dataset = model.load(data)
+    dataset = model.load(data, keep=False)  # or a person who is removed would live on in the cache
     walks = dataset.split("gallery") if "gallery" in dataset.splits else dataset
     names = walks.labels.tolist()
     if person is not None:

@@ -25,8 +25,8 @@ def cache_folder() -> Path:
     return Path(os.environ.get("LAVA_SGN_CACHE") or user_cache_path("lava-sgn")) / "clips"
 
 
-def stored(path: Path, sources: list[Source], layout: Layout | None) -> Store:
-    """The clips of `sources`, which are those of the data at `path`."""
+def stored(path: Path, sources: list[Source], layout: Layout | None, keep: bool = True) -> Store:
+    """The clips of `sources`, which are those of the data at `path`. Unless `keep`, no new copy is made."""
     with blaming(path):
         signature, size = _signature(sources)
     if size < LEAST_BYTES:
@@ -34,7 +34,11 @@ def stored(path: Path, sources: list[Source], layout: Layout | None) -> Store:
     origin = os.fsencode(path.resolve())
     file = cache_folder() / f"{hashlib.sha256(origin).hexdigest()[:24]}.clips"
     try:
-        return _fresh(file, signature, layout) or _build(file, origin, sources, signature, layout)
+        if store := _fresh(file, signature, layout):
+            return store
+        return (
+            _build(file, origin, sources, signature, layout) if keep else in_memory(in_order(sources), layout)
+        )
     except OSError as error:
         raise InputError(
             f"The cache {file.parent} cannot be used: {error.strerror}. Free some space there, or set "

@@ -19,24 +19,27 @@ LayoutChoice = str | Path | Layout | None
 _VALIDATIONS = {"validation": splits.validation, "validation-view": splits.validation_view}
 
 
-def load(path: str | Path, layout: LayoutChoice = None, protocol: str | None = None) -> Dataset:
+def load(
+    path: str | Path, layout: LayoutChoice = None, protocol: str | None = None, keep: bool = True
+) -> Dataset:
     """Read a folder or a file of clips, and say on standard error what was repaired or left out.
 
     `layout` is a name, a TOML file or a model's Layout. By default it is the folder's `layout.toml`, or else
     what the files settle. `splits` follows `protocol` or the data's default, and is "" where there is none.
+    Unless `keep`, no copy of the poses is left in the cache.
     """
-    return _announced(load_quietly(path, layout, protocol)[0])
+    return _announced(load_quietly(path, layout, protocol, keep)[0])
 
 
 def load_quietly(
-    path: str | Path, layout: LayoutChoice = None, protocol: str | None = None
+    path: str | Path, layout: LayoutChoice = None, protocol: str | None = None, keep: bool = True
 ) -> tuple[Dataset, Store]:
     """As `load`, with the store behind the clips, which also lists those that were left out."""
     path, protocol = Path(path), protocol.lower() if protocol else None
     listing = list_data(path)
     beside = (path if path.is_dir() else path.parent) / "layout.toml"
     chosen, trust_up = _chosen(layout or (beside if beside.is_file() else None))
-    store = stored(path, listing.sources, chosen)
+    store = stored(path, listing.sources, chosen, keep)
     entries = store.index.entries
     corpus = entries[0].about.corpus
     if listing.empty_folders and not corpus:

@@ -116,3 +116,12 @@ def test_the_command_line_enrols_one_walk_and_identifies_without_torch(edge_net,
     assert "Removed Ada" in CliRunner().invoke(app, ["enrol", "--gallery", gallery, "--remove", "Ada"]).stdout
     with pytest.raises(InputError, match="Nobody is enrolled"):
         people(edge_net, walk, gallery)
+
+
+def test_enrolling_leaves_no_poses_in_the_cache(edge_net, walks, tmp_path, monkeypatch):
+    monkeypatch.setenv("LAVA_SGN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("lava_sgn.data.cache.LEAST_BYTES", 0)
+    assert lava_sgn.enrol(edge_net, walks, gallery=tmp_path / "people.json")["added"] == 16
+    assert not list(tmp_path.rglob("*.clips"))
+    lava_sgn.evaluate(edge_net, walks)
+    assert list(tmp_path.rglob("*.clips"))
