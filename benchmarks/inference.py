@@ -61,7 +61,7 @@ def run_peer(model, inputs, batch, bf16):
 
 def spikingjelly(stored, inputs, batches):
     """Each way to run SpikingJelly's build of the stored model. Compiling may fold norms into weights."""
-    graph = build(transfer.config_of(stored), stored.own_card)
+    graph = build(stored.config, stored.own_card)
     transfer.start_from(stored, graph, stored.own_card)
     graph.prime(torch.from_numpy(inputs[:32]), trained=True)
     inductor.freezing = True

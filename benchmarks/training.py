@@ -20,11 +20,12 @@ from msgspec.structs import replace
 from torch.profiler import ProfilerActivity, profile
 
 from lava_sgn.config import resolve
+from lava_sgn.data.load import load
 from lava_sgn.data.synthetic import write_actions
 from lava_sgn.models.build import build
 from lava_sgn.stored import open_model
 from lava_sgn.training import devices, transfer
-from lava_sgn.training.prepare import prepare
+from lava_sgn.training.prepare import inherited, prepare
 from lava_sgn.training.step import Step
 from lava_sgn.training.task import Actions
 
@@ -103,9 +104,7 @@ def compare(model, data, options):
     file = ZOO / f"nw-ucla-{model}.net"
     trained = open_model(file) if file.exists() and data.name == "nw-ucla" else None
     settings = {"model": model} | ({"optimiser.batch": options.batch} if options.batch else {})
-    dataset, config, card = prepare(
-        data, None, resolve(transfer.inherited(trained, {}) if trained else {}, settings)
-    )
+    dataset, config, card = prepare(load(data), resolve(inherited(trained, {}) if trained else {}, settings))
     task = Actions(dataset.split("train"), config, card)
     contenders, rows = [], {}
     for name in options.only or CONTENDERS:

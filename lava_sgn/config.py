@@ -1,4 +1,4 @@
-"""Every setting of a training. The defaults are `edge`'s; other models have a file in `presets/`."""
+"""Every setting of a training. Each model's file in `presets/` changes some of these defaults."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -33,9 +33,9 @@ class Neuron(Section, frozen=True):
 
 
 class Edge(Section, frozen=True):
-    encoder: Width = 32
-    graph: Annotated[tuple[Width, ...], Meta(max_length=16)] = (32,)
-    body: Widths = (512, 256)
+    encoder: Width = 96
+    graph: Annotated[tuple[Width, ...], Meta(max_length=16)] = ()
+    body: Widths = (512,)
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
     initial_bias: float = 0.5
 
@@ -101,6 +101,14 @@ class Optimiser(Section, frozen=True):
     """The last share of training, in which the norms use their running statistics as the export does."""
     clip_norm: NotNegative = 0.0
     label_smoothing: Share = 0.1
+    sparsity: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    """The share of each neuron's weights that is pruned. The readout keeps all of its own."""
+    consistency: NotNegative = 0.0
+    """Above 0, each clip is shown twice, differently augmented, and this weighs how far its scores differ."""
+
+    @property
+    def views(self) -> int:
+        return 2 if self.consistency else 1
 
 
 class _Choice(Section, frozen=True):

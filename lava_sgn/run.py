@@ -1,6 +1,7 @@
 """A finished training, opened in torch."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -19,8 +20,9 @@ from lava_sgn.training.folder import Folder
 from netx_export.errors import InputError
 from netx_export.network import Network
 from netx_export.nodes import Integers
+from sim.compare import Trace
 
-_RUNS_AT_ONCE = 32
+_MOST_RUNS, _LAYER_VALUES = 64, 1 << 20
 
 
 class Run(Stored):
@@ -48,67 +50,76 @@ class Run(Stored):
                 f"{self.path} has {self.config.neurons} neurons, which Lava cannot run. "
                 f"Train its twin with `--neurons slayer --init {self.path}`."
             )
-        return self.counted_network()
+        return self.counted_network
 
+    @cached_property
     def counted_network(self) -> Network:
-        """As `network`, but float and relu models give their shape, to be counted with `activity`."""
-        config = msgspec.structs.replace(
-            self.config, init=""
-        )  # a path of the user's, and files get passed on
+        """As `network`, but float and relu models give their shape, to be counted by `activities`."""
+        # `init` is a path of the user's, and files get passed on.
+        config = msgspec.structs.replace(self.config, init="")
         return self.graph.lower(msgspec.to_builtins({"card": self.card, "config": config}))
 
+    @cached_property
+    def _runs_at_once(self) -> int:
+        """Few enough that a layer's values stay in the processor's cache."""
+        if not isinstance(self.module, Graph):
+            return _MOST_RUNS
+        widest = max(layer.sites * layer.channels for _, layer in self.module.named_layers())
+        return min(max(_LAYER_VALUES // (widest * self.module.steps), 1), _MOST_RUNS)
+
     def _pieces(self, inputs: Integers) -> Iterator[Tensor]:
-        return (piece.to(self.device) for piece in torch.from_numpy(inputs).split(_RUNS_AT_ONCE))
+        return (piece.to(self.device) for piece in torch.from_numpy(inputs).split(self._runs_at_once))
 
     @torch.no_grad()
     def run_scores(self, inputs: Integers) -> NDArray[np.float64]:
+        if self.config.neurons == "slayer":
+            return super().run_scores(inputs)
         return torch.cat([self.module(piece) for piece in self._pieces(inputs)]).double().cpu().numpy()
 
     def _populations(self) -> list[str]:
         others = (Attention, ClipMap)
         return [name for name, layer in self.graph.named_layers() if not isinstance(layer, others)]
 
-    def _trace(self, inputs: Tensor) -> dict[str, Tensor]:
-        """As `Graph.trace`, with what the readout emits, which is nothing, in place of its scores."""
-        emitted = self.graph.trace(inputs)
-        emitted[READOUT] = torch.zeros_like(emitted[READOUT]).expand(self.graph.steps, -1, -1)[:, :, None]
-        return emitted
-
-    @torch.no_grad()
-    def outputs(self, inputs: Integers) -> dict[str, Integers]:
-        """What each population emits in torch, as (runs, steps, sites, channels)."""
-        network, pieces = self.network(), []
+    def _traces(self, inputs: Integers) -> Iterator[tuple[dict[str, Tensor], NDArray[np.float64]]]:
+        """Piece by piece, what each layer emits, which for the readout is nothing, and the scores."""
         for piece in self._pieces(inputs):
-            emitted = self._trace(piece)
-            dtypes = {
-                name: torch.int8 if network.emits_spikes(name) else torch.int32
-                for name in self._populations()
-            }
-            pieces.append({name: emitted[name].to(dtype).transpose(0, 1) for name, dtype in dtypes.items()})
-        return {name: torch.cat([piece[name] for piece in pieces]).cpu().numpy() for name in pieces[0]}
+            emitted = self.graph.trace(piece)
+            scores = emitted[READOUT]
+            emitted[READOUT] = torch.zeros_like(scores).expand(self.graph.steps, -1, -1)[:, :, None]
+            yield emitted, scores.double().cpu().numpy()
 
     @torch.no_grad()
-    def activity(self, inputs: Integers) -> Activity:
-        """What the torch model does on `inputs`, whatever its neurons."""
-        events = dict.fromkeys([INPUT, *self._populations()], torch.zeros((), dtype=torch.int64))
-        attentions = {
-            name: layer for name, layer in self.graph.named_layers() if isinstance(layer, Attention)
+    def trace(self, inputs: Integers) -> Trace:
+        """What each population emits in torch, and the readout's last voltages."""
+        network, pieces, voltages = self.network(), [], []
+        dtypes = {
+            name: torch.int8 if network.emits_spikes(name) else torch.int32 for name in self._populations()
         }
-        coincidences = dict.fromkeys(attentions, 0)
-        for piece in self._pieces(inputs):
-            emitted = self._trace(piece)
-            events = {
-                name: total + emitted[name].count_nonzero((0, 1)).cpu() for name, total in events.items()
-            }
-            for name, layer in attentions.items():
-                query, key = (
-                    emitted[wire.names[0]].ne(0).unflatten(2, (layer.groups, -1)).sum(3)
-                    for wire in layer.wires[:2]
-                )
-                coincidences[name] += int((query * key).sum())
-        return Activity(
-            len(inputs),
-            self.graph.steps,
-            {name: total.numpy() for name, total in events.items()},
-            coincidences,
-        )
+        for emitted, scores in self._traces(inputs):
+            pieces.append({name: emitted[name].to(dtype).transpose(0, 1) for name, dtype in dtypes.items()})
+            voltages.append(np.rint(scores / self.own_card.score_per_volt).astype(np.int64))
+        outputs = {name: torch.cat([piece[name] for piece in pieces]).cpu().numpy() for name in dtypes}
+        return Trace(outputs, np.concatenate(voltages))
+
+    @torch.no_grad()
+    def activities(self, inputs: Integers) -> Iterator[tuple[Activity, NDArray[np.float64]]]:
+        """Piece by piece, what the torch model does, whatever its neurons, and its scores."""
+        for emitted, scores in self._traces(inputs):
+            events = {name: _events(emitted[name]) for name in (INPUT, *self._populations())}
+            coincidences = {}
+            for name, layer in self.graph.named_layers():
+                if isinstance(layer, Attention):
+                    query, key = (
+                        emitted[wire.names[0]]
+                        .ne(0)
+                        .unflatten(2, (layer.groups, -1))
+                        .sum(3, dtype=torch.int32)
+                        for wire in layer.wires[:2]
+                    )
+                    coincidences[name] = int((query * key).sum())
+            yield Activity(len(scores), self.graph.steps, events, coincidences), scores
+
+
+def _events(emitted: Tensor) -> NDArray[np.int64]:
+    """Summed as floats, which is exact here, since torch counts along an axis many times more slowly."""
+    return emitted.sign().abs_().sum((0, 1)).long().cpu().numpy()

@@ -1,6 +1,7 @@
 """A MODEL argument, opened: a `.net` file or a run folder. Only a run needs torch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from lava_sgn import console
 from lava_sgn.card import Card, read_card
+from lava_sgn.config import Config
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.load import load
 from lava_sgn.data.preprocess import Encoded, encode
@@ -15,6 +17,7 @@ from lava_sgn.gait.windows import even_windows
 from netx_export.errors import InputError
 from netx_export.network import Network
 from netx_export.nodes import Integers
+from netx_export.toml_file import convert
 from sim.simulate import simulate
 
 _CHUNK_VALUES = 1 << 22
@@ -35,20 +38,26 @@ class Stored:
             )
         return self.card
 
+    @cached_property
+    def config(self) -> Config:
+        """The settings that it was trained with."""
+        return convert(dict(self.network().metadata.get("config", {})), Config, str(self.path))
+
     def network(self) -> Network:
         """The integer network. Float and relu models have none, and are refused."""
         raise NotImplementedError
 
     def run_scores(self, inputs: Integers) -> NDArray[np.float64]:
-        """(runs, outputs) for encoded inputs."""
-        raise NotImplementedError
+        """(runs, outputs) for encoded inputs. An integer network runs in the engine."""
+        voltages: NDArray[np.float64] = simulate(self.network(), inputs).voltages.astype(np.float64)
+        return voltages * self.own_card.score_per_volt
 
-    def load(self, data: str | Path, protocol: str | None = None) -> Dataset:
+    def load(self, data: str | Path, protocol: str | None = None, keep: bool = True) -> Dataset:
         """DATA with the model's layout. The data that it was trained on is split as it was then."""
         card = self.own_card
-        dataset = load(data, card.layout, protocol)
+        dataset = load(data, card.layout, protocol, keep)
         if protocol is None and card.protocol not in (None, dataset.protocol) and dataset.name == card.data:
-            dataset = load(data, card.layout, card.protocol)
+            dataset = load(data, card.layout, card.protocol, keep)
         return dataset
 
     def test_clips(self, data: str | Path | Dataset, limit: int | None = None) -> Dataset:
@@ -79,23 +88,22 @@ class Stored:
                 f"{dataset.name} has {dataset.dims}D poses, but {self.path} was trained on {card.dims}D ones."
             )
         values = card.preprocess.steps * len(card.layout.joints) * card.preprocess.channels(card.dims)
-        size = min(max(_CHUNK_VALUES // (values * card.windows), 1), 512)
+        size = min(max(_CHUNK_VALUES // (values * card.windows), 1), 256)
         for start in range(0, len(dataset), size):
             yield encode(dataset.take(slice(start, start + size)), card.preprocess)
 
-    def scores(self, dataset: Dataset) -> NDArray[np.float64]:
-        """Logits (clips, classes): the mean over each clip's people."""
-        return np.concatenate(
-            [chunk.mean_by_clip(self.run_scores(chunk.inputs)) for chunk in self.encoded(dataset)]
-        )
-
-    def scores_with_progress(self, dataset: Dataset) -> NDArray[np.float64]:
+    def scores(self, dataset: Dataset, advance: Callable[[int], None] | None = None) -> NDArray[np.float64]:
+        """Logits (clips, classes): the mean over each clip's people. `advance` is told of finished clips."""
         parts = []
-        with console.progress(f"Scoring {self.path.name}", len(dataset)) as advance:
-            for start in range(0, len(dataset), 256):
-                parts.append(self.scores(dataset.take(slice(start, start + 256))))
+        for chunk in self.encoded(dataset):
+            parts.append(chunk.mean_by_clip(self.run_scores(chunk.inputs)))
+            if advance:
                 advance(len(parts[-1]))
         return np.concatenate(parts)
+
+    def scores_with_progress(self, dataset: Dataset) -> NDArray[np.float64]:
+        with console.progress(f"Scoring {self.path.name}", len(dataset)) as advance:
+            return self.scores(dataset, advance)
 
 
 class NetFile(Stored):
@@ -108,10 +116,6 @@ class NetFile(Stored):
 
     def network(self) -> Network:
         return self._network
-
-    def run_scores(self, inputs: Integers) -> NDArray[np.float64]:
-        voltages: NDArray[np.float64] = simulate(self._network, inputs).voltages.astype(np.float64)
-        return voltages * self.own_card.score_per_volt
 
 
 def open_model(path: str | Path, input_bits: int | None = None) -> Stored:

@@ -10,7 +10,7 @@ import pytest
 import typer
 
 from lava_sgn.cli.app import app
-from lava_sgn.config import Config, as_table, merged, parse_assignments
+from lava_sgn.config import as_table, merged, parse_assignments, resolve
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -71,7 +71,8 @@ def test_the_table_of_settings_has_every_key_and_its_default():
     rows = re.findall(
         r"^\| `([a-z_.]+)` \| `(.*?)` \|", (ROOT / "docs/training.md").read_text(), re.MULTILINE
     )
-    documented, defaults = merged([parse_assignments(map("=".join, rows))]), as_table(Config())
-    del defaults["preprocess"]["scales"], defaults["preprocess"]["signals"]
+    documented, defaults = merged([parse_assignments(map("=".join, rows))]), as_table(resolve())
+    for measured in ("scales", "landmarks", "signals"):
+        del defaults["preprocess"][measured]
     for section in ("preprocess", "augment", "optimiser", "neuron", "edge", "signal"):
         assert documented[section] == defaults[section]

@@ -7,7 +7,6 @@ import pytest
 
 import lava_sgn
 from lava_sgn.stored import open_model
-from lava_sgn.training.transfer import config_of
 
 STORED = Path(__file__).with_name("fixtures") / "v1"
 ANSWERS = json.loads((STORED / "answers.json").read_text())
@@ -19,7 +18,7 @@ ANSWERS = json.loads((STORED / "answers.json").read_text())
 def test_a_model(model, architecture):
     (prediction,) = lava_sgn.predict(STORED / model, STORED / "wave.npy")["predictions"]
     assert prediction["scores"] == pytest.approx(ANSWERS[model], abs=1e-9)
-    assert config_of(open_model(STORED / model)).model == architecture
+    assert open_model(STORED / model).config.model == architecture
 
 
 def test_a_gallery():

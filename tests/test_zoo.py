@@ -9,7 +9,6 @@ from msgspec.structs import replace
 import lava_sgn
 from lava_sgn.config import read_settings, resolve
 from lava_sgn.stored import open_model
-from lava_sgn.training.transfer import config_of
 from tests.pose_files import real_data
 
 ROOT = Path(__file__).parents[1]
@@ -19,9 +18,9 @@ MODELS = {"nw-ucla-edge": "nw-ucla", "kard-edge": "kard", "nw-ucla-signal-sgn": 
 @pytest.mark.parametrize("name", MODELS)
 def test_the_settings_beside_a_file_made_it(name):
     net = ROOT / "zoo" / f"{name}.net"
-    made, beside = config_of(open_model(net)), resolve(read_settings(net.with_suffix(".toml")))
+    made, beside = open_model(net).config, resolve(read_settings(net.with_suffix(".toml")))
     unused = {"gait": None, "edge" if made.model == "signal-sgn" else "signal": None}
-    assert replace(made, preprocess=replace(made.preprocess, scales=()), **unused) == replace(
+    assert replace(made, preprocess=replace(made.preprocess, scales=(), landmarks=()), **unused) == replace(
         beside, **unused
     )
     assert net.stat().st_size < 3e6

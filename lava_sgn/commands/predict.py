@@ -13,7 +13,6 @@ from lava_sgn.console import note
 from lava_sgn.data import limits
 from lava_sgn.data.catalogue import NOBODY
 from lava_sgn.data.clip import Track
-from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.listing import list_clips
 from lava_sgn.data.load import load_clips
 from lava_sgn.data.parse import Parser
@@ -49,7 +48,7 @@ def predict(
         if fps is not None:
             raise InputError("--fps times the segments that --window finds. Add --window FRAMES.")
         dataset = load_clips(paths, stored.own_card.layout)
-        rows = zip(dataset.ids.tolist(), _probabilities(stored, dataset), strict=True)
+        rows = zip(dataset.ids.tolist(), _probabilities(stored.scores_with_progress(dataset)), strict=True)
         return {"predictions": [{"clip": clip, **_verdict(stored, row)} for clip, row in rows]}
     window, hop = _window_and_hop(stored, window, hop, fps)
     parser, predictions = Parser(stored.own_card.layout, everybody=True), []
@@ -85,7 +84,7 @@ def predict_live(
     window, hop = _window_and_hop(stored, window, hop, fps)
     with blaming("The live feed"):
         for found in live_windows(lines, card.layout, card.dims, window, hop):
-            (row,) = _probabilities(stored, stretches(found.poses, first, window, card.layout, LIVE))
+            (row,) = _probabilities(stored.scores(stretches(found.poses, first, window, card.layout, LIVE)))
             yield {
                 "clip": LIVE,
                 **_timing(found.person, found.start, found.end, fps),
@@ -125,8 +124,7 @@ def _window_and_hop(
     return window, hop
 
 
-def _probabilities(stored: Stored, dataset: Dataset) -> NDArray[np.float64]:
-    logits = stored.scores(dataset)
+def _probabilities(logits: NDArray[np.float64]) -> NDArray[np.float64]:
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
@@ -138,7 +136,8 @@ def _segments(
     starts = window_starts(track, window, hop)
     if not len(starts):
         return []
-    rows = _probabilities(stored, stretches(track.poses, starts, window, stored.own_card.layout, name))
+    windows = stretches(track.poses, starts, window, stored.own_card.layout, name)
+    rows = _probabilities(stored.scores_with_progress(windows))
     ends = np.minimum(starts + window, len(track.poses))
     apart = starts[1:] > ends[:-1]
     middles = (starts[1:] + ends[:-1]) // 2

@@ -6,8 +6,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-import numpy as np
-
 from lava_sgn import console
 from lava_sgn.workload import Workload, open_workload
 from netx_export import files
@@ -42,7 +40,7 @@ def verify(
     comparison = Comparison(network)
     with console.progress(f"Verifying {workload.model.path.name}", workload.runs) as advance:
         for inputs in workload.chunks(record=True):
-            traces = {} if run is None else {"torch": _torch_trace(run, inputs)}
+            traces = {} if run is None else {"torch": run.trace(inputs)}
             traces["engine"] = _trace(network, inputs, "engine")
             traces["lava"] = _trace(network, inputs, "lava", advance)
             comparison.add(traces)
@@ -84,8 +82,3 @@ def _trace(
 ) -> Trace:
     result = simulate(network, inputs, backend, record=True, advance=advance)
     return Trace(result.outputs, result.voltages)
-
-
-def _torch_trace(run: "Run", inputs: Integers) -> Trace:
-    voltages = run.run_scores(inputs) / run.own_card.score_per_volt
-    return Trace(run.outputs(inputs), np.rint(voltages).astype(np.int64))

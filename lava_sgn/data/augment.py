@@ -11,6 +11,7 @@ from lava_sgn.data.preprocess import Distortion, up_axis
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Degrees = Annotated[float, msgspec.Meta(ge=0, le=180)]
+_GLITCH_BONES = 0.6
 
 
 class Augment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -28,6 +29,10 @@ class Augment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The deviation of each bone's length."""
     noise: Share = 0.0
     """The deviation of each coordinate in each frame, in bone lengths."""
+    glitch: Share = 0.0
+    """The chance that a joint is far off in a frame, as when a tracker loses it."""
+    hide: Share = 0.0
+    """The chance that a joint's inputs are zero throughout a clip."""
     mirror: Share = 0.5
     """The chance of swapping left and right."""
 
@@ -57,9 +62,12 @@ def random_distortion(
         rotation[:, a, b], rotation[:, b, a] = np.sin(angle), -np.sin(angle)
         matrix = matrix @ rotation
     joints = len(layout.joints)
-    noise = settings.noise * rng.standard_normal(
-        (clips, frames if settings.noise else 1, joints, dims), np.float32
-    )
+    shape = (clips, frames if settings.noise else 1, joints, dims)
+    noise = settings.noise * rng.standard_normal(shape, np.float32)
+    if settings.glitch:
+        lost = rng.random((clips, frames, joints), np.float32) < settings.glitch
+        noise = noise.repeat(frames // shape[1], axis=1)
+        noise[lost] += _GLITCH_BONES * rng.standard_normal((lost.sum(), dims), np.float32)
     return Distortion(
         matrix.astype(np.float32),
         1 + settings.bones * rng.standard_normal((clips, joints), np.float32),

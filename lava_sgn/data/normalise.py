@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-BODY, MINMAX, CENTRE = range(3)
-JOINT, BONE, JOINT_MOTION, BONE_MOTION, POSE, OFFSET = range(6)
+BODY, MINMAX = range(2)
+JOINT, BONE, JOINT_MOTION, BONE_MOTION, POSE, OFFSET, DISTANCE = range(7)
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy")
 
@@ -105,7 +105,25 @@ def place(poses: Any, parents: Any, mode: int) -> None:
 
 
 @_compiled
-def _stream(clip: Any, parents: Any, code: int) -> Any:
+def _distances(clip: Any, landmarks: Any) -> Any:
+    """From each joint to each landmark, less their mean over the clip."""
+    frames, joints, dims = clip.shape
+    values = np.zeros((frames, joints, len(landmarks)), np.float32)
+    for frame, joint, index in np.ndindex(values.shape):
+        for axis in range(dims):
+            values[frame, joint, index] += (
+                clip[frame, joint, axis] - clip[frame, landmarks[index], axis]
+            ) ** 2
+    np.sqrt(values, values)
+    values -= np.float32(values.mean())
+    return values
+
+
+@_compiled
+def _stream(clip: Any, parents: Any, landmarks: Any, code: int) -> Any:
+    """(frames, joints, values)."""
+    if code == DISTANCE:
+        return _distances(clip, landmarks)
     frames, joints, dims = clip.shape
     values = clip.copy()
     if code in (BONE, BONE_MOTION):
@@ -126,40 +144,46 @@ def _stream(clip: Any, parents: Any, code: int) -> Any:
 
 
 @_compiled
-def stream_sizes(poses: Any, parents: Any, codes: Any) -> Any:
+def stream_sizes(poses: Any, parents: Any, landmarks: Any, codes: Any) -> Any:
     """The root mean square of each stream."""
     squares = np.zeros(len(codes))
     for run in range(len(poses)):
-        clip = poses[run]
         for index, code in enumerate(codes):
-            for value in _stream(clip, parents, code).ravel():
-                squares[index] += value * value
-    return np.sqrt(squares / poses.size)
+            values = _stream(poses[run], parents, landmarks, code).ravel()
+            for value in values:
+                squares[index] += value * value / len(values)
+    return np.sqrt(squares / len(poses))
 
 
 @_compiled
-def write_streams(poses: Any, parents: Any, codes: Any, scales: Any, out: Any) -> None:
-    """Fill `out` (runs, steps, joints, channels). Channels run over frames, then streams and axes."""
-    runs, frames, joints, dims = poses.shape
-    steps, channels, width = out.shape[1], out.shape[3], len(codes) * dims
-    hop = frames // steps
-    before = channels // width - hop
-    # Each joint's frames in a row, after `before` copies of the first, so that a step's channels are one run.
-    tapes, rounded = np.empty((joints, (before + frames) * width), np.int8), np.empty(poses[0].size, np.int8)
+def write_streams(
+    poses: Any, parents: Any, landmarks: Any, codes: Any, scales: Any, shown: Any, width: int, out: Any
+) -> None:
+    """Fill `out` (runs, steps, joints, channels). Channels run over frames, each of `width` streams' values.
+
+    `shown` lists the frames in order, the first step's earlier ones included.
+    """
+    runs, frames, joints, _ = poses.shape
+    steps = out.shape[1]
+    # Each joint's frames in a row, so that a step's channels are one run of it.
+    tapes = np.empty((joints, len(shown) * width), np.int8)
     for run in range(runs):
+        first = 0
         for index, code in enumerate(codes):
-            values, scale = _stream(poses[run], parents, code).ravel(), scales[index]
+            stream, scale = _stream(poses[run], parents, landmarks, code), scales[index]
+            values, size, rounded = stream.ravel(), stream.shape[2], np.empty(stream.size, np.int8)
             for i in range(len(values)):
                 rounded[i] = min(max(np.rint(values[i] * scale), np.float32(-127)), np.float32(127))
-            for frame in range(-before, frames):
+            for place, frame in enumerate(shown):
                 for joint in range(joints):
-                    source = np.uint64((max(frame, 0) * joints + joint) * dims)
-                    target = np.uint64((before + frame) * width + index * dims)
-                    for axis in range(np.uint64(dims)):
-                        tapes[joint, target + axis] = rounded[source + axis]
+                    source = np.uint64((frame * joints + joint) * size)
+                    target = np.uint64(place * width + first)
+                    for value in range(np.uint64(size)):
+                        tapes[joint, target + value] = rounded[source + value]
+            first += size
         for step in range(steps):
             for joint in range(joints):
-                _copy(tapes[joint, step * hop * width :], out[run, step, joint])
+                _copy(tapes[joint, step * (frames // steps) * width :], out[run, step, joint])
 
 
 @_compiled

@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from lava_sgn.data import normalise
 from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.landmarks import LANDMARKS, find_landmarks
 from lava_sgn.data.layout import Layout
 from lava_sgn.data.signals import Signals
+from netx_export.errors import InputError
 
-Stream = Literal["joint", "bone", "joint-motion", "bone-motion", "pose", "offset"]
+Stream = Literal["joint", "bone", "joint-motion", "bone-motion", "pose", "offset", "distance"]
 Normalisation = Literal["body", "minmax", "centre"]
 Floats = NDArray[np.float32]
 
@@ -25,6 +27,8 @@ class Preprocess(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     frames_per_step: Annotated[int, msgspec.Meta(ge=1, le=64)] = 1
     history: Annotated[int, msgspec.Meta(ge=0, le=256)] = 4
     """Earlier frames that each step is shown besides its own."""
+    wrap: bool = False
+    """What comes before the first frame is the clip's end, and not copies of that frame."""
     coverage: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1.0
     """The central share of a clip that is used outside training."""
     normalisation: Normalisation = "body"
@@ -38,6 +42,8 @@ class Preprocess(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     )
     scales: tuple[float, ...] = ()
     """What each stream is multiplied by before rounding. Training measures these."""
+    landmarks: tuple[int, ...] = ()
+    """The joints that `distance` is measured from. Training finds these."""
     signals: Signals = Signals()
     """For gait: once they have a `shape`, they take the place of `streams` and `history`."""
 
@@ -47,12 +53,20 @@ class Preprocess(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def measured(self) -> bool:
-        return bool(self.signals.means) if self.signals else len(self.scales) == len(self.streams)
+        if self.signals:
+            return bool(self.signals.means)
+        return len(self.scales) == len(self.streams) and (
+            "distance" not in self.streams or bool(self.landmarks)
+        )
 
     def channels(self, dims: int) -> int:
         if self.signals:
             return self.signals.channels(dims)
-        return (self.frames_per_step + self.history) * len(self.streams) * dims
+        return (self.frames_per_step + self.history) * self.width(dims)
+
+    def width(self, dims: int) -> int:
+        """The values of one joint in one frame."""
+        return sum(LANDMARKS if stream == "distance" else dims for stream in self.streams)
 
 
 @dataclass(frozen=True)
@@ -94,7 +108,10 @@ def encode(
         return Encoded(settings.signals.encode(poses, _parents(dataset.layout), INPUT_UNIT), owners)
     inputs = np.empty((len(poses), settings.steps, poses.shape[2], settings.channels(dataset.dims)), np.int8)
     scales = np.array(settings.scales, np.float32)
-    normalise.write_streams(poses, _parents(dataset.layout), _codes(settings), scales, inputs)
+    shown = np.arange(-settings.history, settings.frames)
+    shown = shown % settings.frames if settings.wrap else np.maximum(shown, 0)
+    recipe = _recipe(dataset.layout, settings)
+    normalise.write_streams(poses, *recipe, scales, shown, settings.width(dataset.dims), inputs)
     return Encoded(inputs, owners)
 
 
@@ -132,7 +149,11 @@ def with_scales(dataset: Dataset, settings: Preprocess) -> Preprocess:
     if settings.signals:
         signals = settings.signals.measured(poses, _parents(dataset.layout))
         return msgspec.structs.replace(settings, signals=signals)
-    sizes = normalise.stream_sizes(poses, _parents(dataset.layout), _codes(settings))
+    if "distance" in settings.streams and not settings.landmarks:
+        settings = msgspec.structs.replace(
+            settings, landmarks=find_landmarks(poses, _parents(dataset.layout))
+        )
+    sizes = normalise.stream_sizes(poses, *_recipe(dataset.layout, settings))
     # A stream with nothing in it, as the motion of one frame, has only rounding errors to magnify.
     floor = 1e-4 * float(poses.std()) or 1.0
     return msgspec.structs.replace(
@@ -148,8 +169,14 @@ def up_axis(layout: Layout) -> int:
     return "xyz".index((layout.up or "y")[-1])
 
 
-def _codes(settings: Preprocess) -> NDArray[np.int64]:
-    return np.array([get_args(Stream).index(stream) for stream in settings.streams])
+def _recipe(layout: Layout, settings: Preprocess) -> tuple[NDArray[np.int64], ...]:
+    codes = [get_args(Stream).index(stream) for stream in settings.streams]
+    joints, chosen = len(layout.joints), settings.landmarks
+    if "distance" in settings.streams and (len(chosen) != LANDMARKS or not set(chosen) <= set(range(joints))):
+        raise InputError(
+            f"preprocess.landmarks needs {LANDMARKS} joints from 0 to {joints - 1}, or none at all."
+        )
+    return _parents(layout), np.array(chosen, np.int64), np.array(codes)
 
 
 def _parents(layout: Layout) -> NDArray[np.int64]:

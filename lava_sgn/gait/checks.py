@@ -50,6 +50,9 @@ def _check_settings(config: Config, dataset: Dataset) -> None:
         f"{values} preprocess.signals.means and deviations for these poses, or none": (
             len(signals.means) == len(signals.deviations) in (0, values)
         ),
+        "optimiser.consistency = 0": not config.optimiser.consistency,
+        "optimiser.sparsity = 0": spiking or not config.optimiser.sparsity,
+        "augment.hide = 0": not config.augment.hide,
         "preprocess.frames_per_step = 1": preprocess.frames_per_step == 1,
         f"preprocess.steps of {least} or more": preprocess.steps >= least,
         "preprocess.signals.velocities of 4 or more for its wavelets": (

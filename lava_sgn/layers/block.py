@@ -109,6 +109,14 @@ class Block(Layer):
         return emitted.flatten(1, 3) if spikes.ndim == 3 else emitted
 
     @torch.no_grad()
+    def prune(self, share: float) -> None:
+        """Zero that share of each neuron's weights, the smallest. Training may grow them again."""
+        weight = self.synapse.weight.flatten(1)
+        if count := int(share * weight.shape[1]):
+            sizes = weight.abs()
+            weight.masked_fill_(sizes <= sizes.kthvalue(count, keepdim=True).values, 0)
+
+    @torch.no_grad()
     def finest_unit(self) -> Tensor:
         """The largest unit at which the weights and biases still fit Loihi's integers."""
         scale, bias = self.norm.folded()
@@ -124,7 +132,7 @@ class Block(Layer):
         weight = (
             self._weight(factor, torch.float32).view(self.channels, self.feeds[0].parts, -1).transpose(0, 1)
         )
-        parts = np.ascontiguousarray(integers(weight if self.style.integer else torch.ones_like(weight)))
+        parts = np.ascontiguousarray(integers(weight if self.style.integer else weight != 0))
         projections = [
             Projection(feed.source.names, name, taps.taps, parts, taps.gains, taps.exponent)
             for feed in self.feeds

@@ -97,6 +97,11 @@ class Graph(nn.Module):
             values[name,] = layer.eval().run(values.read)
         self.train().calibrate()
 
+    def prune(self, share: float) -> None:
+        for _, layer in self.named_layers():
+            if isinstance(layer, Block) and layer.synapse.weight.requires_grad:
+                layer.prune(share)
+
     def freeze(self, frozen: bool = True) -> None:
         """Train with the norms' running statistics, which is the network that is exported."""
         self.frozen = frozen

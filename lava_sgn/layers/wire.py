@@ -40,7 +40,7 @@ class Layer(nn.Module):
         raise NotImplementedError
 
     def lower(self, name: str) -> Lowered:
-        """With float or relu neurons only the shape is kept, for counting: each weight is given as 1."""
+        """With float or relu neurons only the shape is kept, for counting: a weight is 1 or 0."""
         raise NotImplementedError
 
 

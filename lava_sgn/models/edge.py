@@ -10,7 +10,7 @@ from lava_sgn.models.skeleton_graph import relations
 
 
 def add_edge(graph: Graph, layout: Layout, outputs: int, settings: Edge) -> None:
-    """An encoder at each joint, graph convolutions, layers that see the whole body, and the readout.
+    """An encoder at each joint, any graph convolutions, layers that see the whole body, and the readout.
 
     Weights that joints do not share cost a chip memory, which it has, and no more synaptic operations.
     """

@@ -33,10 +33,7 @@ class InputBlock(Block):
     def lower(self, name: str) -> Lowered:
         node, (projection,) = super().lower(name)
         assert projection.weight is not None
-        weight = projection.weight
-        if not self.style.integer and not self.synapse.weight.requires_grad:
-            weight = weight * (self.synapse.weight.flatten(1) != 0).cpu().numpy()
-        return node, [replace(projection, weight=np.pad(weight, [(0, 0), (0, 0), self.unseen]))]
+        return node, [replace(projection, weight=np.pad(projection.weight, [(0, 0), (0, 0), self.unseen]))]
 
 
 def add_gait_edge(graph: Graph, card: Card, settings: Gait) -> None:

@@ -16,14 +16,14 @@ from lava_sgn.models.signal_sgn import Window, attending_bands
 from lava_sgn.report.skeleton import draw_pose
 from lava_sgn.run import Run
 from lava_sgn.stored import Stored
-from lava_sgn.training.transfer import config_of, module_of
+from lava_sgn.training.transfer import module_of
 
 Array = NDArray[Any]
 _POSES_DRAWN = 6
 
 
 def action_figures(model: Stored, clip: Dataset) -> Iterator[tuple[str, Figure]]:
-    card, settings, graph = model.own_card, config_of(model).signal, module_of(model)
+    card, settings, graph = model.own_card, model.config.signal, module_of(model)
     assert isinstance(graph, Graph)
     layout, inputs = card.layout, torch.from_numpy(next(model.encoded(clip)).inputs[:1])
     # A file's own scores, since the torch model that is recovered from one may round a weight otherwise.

@@ -74,12 +74,12 @@ def _in_torch(workload: Workload, data: Path) -> tuple[Measurement, NDArray[np.f
     activity, scores = None, []
     with console.progress(f"Running {run.path.name}", workload.runs) as advance:
         for chunk in workload.chunks():
-            for inputs in np.array_split(chunk, -(-len(chunk) // 32)):
-                activity = added(activity, run.activity(inputs))
-                scores.append(run.run_scores(inputs))
-                advance(len(inputs))
+            for more, scored in run.activities(chunk):
+                activity = added(activity, more)
+                scores.append(scored)
+                advance(more.runs)
     assert activity is not None
-    counts = count(run.counted_network(), activity, workload.clips, FLOAT_BITS)
+    counts = count(run.counted_network, activity, workload.clips, FLOAT_BITS)
     with torch.no_grad():
         first_run = {name: emitted[:, 0].numpy() for name, emitted in run.module.trace(example).items()}
     measured = Measurement(_subject(workload, data, counts), first_run=_spikes(counts, first_run))

@@ -12,7 +12,6 @@ from lava_sgn.gait.ranking import Floats
 from lava_sgn.gait.windows import even_windows
 from lava_sgn.models.wavelet_stream import WaveletStream
 from lava_sgn.stored import Stored
-from lava_sgn.training.transfer import config_of
 from sim.simulate import simulate
 
 _JOINTS_ACROSS = 3
@@ -20,7 +19,7 @@ _JOINTS_ACROSS = 3
 
 def gait_figures(model: Stored, walk: Dataset) -> Iterator[tuple[str, Figure]]:
     """The paper's scalograms, with morl for a model that has no stream; and gait-edge's wavelet spikes."""
-    card, settings = model.own_card, config_of(model).gait
+    card, settings = model.own_card, model.config.gait
     joints, frames = card.layout.joints, card.preprocess.frames
     inputs = next(model.encoded(even_windows(walk, frames, 1))).inputs
     wavelet = "morl" if settings.wavelet == "none" else settings.wavelet

@@ -1,7 +1,7 @@
 """Choosing the size of `edge` for an energy budget. The test split plays no part in it."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,8 @@ from lava_sgn.data.splits import validation
 from lava_sgn.layers.graph import Graph
 from lava_sgn.models.build import build
 from lava_sgn.run import Run
+from lava_sgn.training.folder import Folder
+from lava_sgn.training.job import train_and_score
 from netx_export.errors import InputError, RunError
 from sim.simulate import simulate
 
@@ -27,6 +29,22 @@ _WIDTHS = (2, 1.5, 1, 0.75, 0.5, 0.375, 0.25, 0.125, 0.0625)
 _TRIALS, _TRIAL_SHARE = 4, 0.25
 MARGIN = 0.97
 """New clips cost a little more or less than the training clips that the energy is counted on."""
+
+
+def train_within(
+    budget_uj: float, dataset: Dataset, config: Config, card: Card, folder: Folder, device: str
+) -> dict[str, Any]:
+    """Train the best of the candidates in full, and the next if that has come to cost too much."""
+    for shaped, described in _candidates(budget_uj, dataset, config, card, device):
+        console.note(f"{_describe(shaped)}: training in full.")
+        result = train_and_score(dataset, shaped, described, folder, None, device)
+        energy = energy_uj(Run(folder.path).graph, described, dataset.split("train"))
+        if energy <= MARGIN * budget_uj:
+            return result | {"energy_uj": {"45nm": energy}}
+    raise RunError(
+        f"No network stayed under {budget_uj:g} uJ once fully trained. "
+        f"{folder.path} holds one of {energy:.3g} uJ."
+    )
 
 
 def energy_uj(graph: Graph, card: Card, clips: Dataset) -> float:
@@ -52,12 +70,8 @@ def _shapes(config: Config) -> Iterator[dict[str, Any]]:
             }
 
 
-def candidates(
-    budget_uj: float,
-    dataset: Dataset,
-    config: Config,
-    card: Card,
-    train: Callable[[Dataset, Config, Card, Path], float],
+def _candidates(
+    budget_uj: float, dataset: Dataset, config: Config, card: Card, device: str
 ) -> list[tuple[Config, Card]]:
     """The shapes that came in under the budget in a short trial, the most accurate on validation first.
 
@@ -82,9 +96,10 @@ def candidates(
     for _, shaped, described in [row for row in priced if row[0] <= 1.1 * budget_uj]:
         with tempfile.TemporaryDirectory() as folder:
             short = replace(shaped, epochs=max(round(shaped.epochs * _TRIAL_SHARE), 1))
-            accuracy = train(validation(dataset), short, described, Path(folder))
+            trial = train_and_score(validation(dataset), short, described, Folder(Path(folder)), None, device)
+            accuracy = trial["accuracy"]
             energy = energy_uj(Run(Path(folder)).graph, described, clips)
-        console.note(f"{describe(shaped)}: {energy:.3g} uJ, and {accuracy:.1%} on validation.")
+        console.note(f"{_describe(shaped)}: {energy:.3g} uJ, and {accuracy:.1%} on validation.")
         if energy <= MARGIN * budget_uj:
             scored.append((accuracy, shaped, described))
         if len(scored) == _TRIALS:
@@ -97,6 +112,6 @@ def candidates(
     return [(shaped, described) for _, shaped, described in sorted(scored, key=lambda row: -row[0])]
 
 
-def describe(config: Config) -> str:
+def _describe(config: Config) -> str:
     widths = "-".join(map(str, (config.edge.encoder, *config.edge.graph, *config.edge.body)))
     return f"Widths {widths}, {config.preprocess.steps} steps"

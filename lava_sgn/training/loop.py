@@ -17,6 +17,8 @@ from lava_sgn.training.step import Step
 from lava_sgn.training.task import Batch, Task
 
 _CALIBRATE_STEPS = 64
+_PRUNING = (0.3, 0.7)
+"""The shares of training between which pruning grows from nothing to its full extent."""
 _SAVE_SHARE = 0.03
 """Checks and checkpoints follow an epoch, unless they would take more than this share of the time."""
 
@@ -41,7 +43,7 @@ def fit(fabric: Fabric, model: nn.Module, task: Task, config: Config, folder: Fo
             first = (epoch - 1) * task.steps_an_epoch + 1
             for count, batch in enumerate(_batches(fabric, task, config.seed, epoch), first):
                 if graph is not None:
-                    _tend(graph, step, count, frozen=count > total * (1 - config.optimiser.freeze_norm))
+                    _tend(graph, step, count, total)
                 loss += step(batch, count / (total + 1))
                 advance(1)
             if not health.is_finite(model, loss):
@@ -64,6 +66,7 @@ def fit(fabric: Fabric, model: nn.Module, task: Task, config: Config, folder: Fo
                 console.note(f"Epoch {epoch} of {config.epochs}: loss {row['loss']:.4f}")
                 next_note = ended + 10
     if graph is not None:
+        graph.prune(config.optimiser.sparsity)
         graph.calibrate()
     return metrics
 
@@ -75,7 +78,11 @@ def _batches(fabric: Fabric, task: Task, seed: int, epoch: int) -> Iterator[Batc
         yield task.batch(np.array_split(clips, fabric.world_size)[fabric.global_rank], rng)
 
 
-def _tend(graph: Graph, step: Step, count: int, frozen: bool) -> None:
+def _tend(graph: Graph, step: Step, count: int, total: int) -> None:
+    frozen = count > total * (1 - step.settings.freeze_norm)
+    # However short the training, pruning comes in small cuts, each with time to recover.
+    if count % min(_CALIBRATE_STEPS, total // _CALIBRATE_STEPS + 1) == 0:
+        graph.prune(step.settings.sparsity * float(np.interp(count / total, _PRUNING, (0, 1))))
     if count % _CALIBRATE_STEPS == 0:
         graph.calibrate()
     if frozen != graph.frozen:

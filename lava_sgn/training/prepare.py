@@ -1,33 +1,72 @@
 """From DATA and settings to the split, the resolved config and the card of a run."""
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 from natsort import natsorted
 
 from lava_sgn.card import Card
-from lava_sgn.config import Config
+from lava_sgn.config import Config, as_table, changed, resolve
 from lava_sgn.data.dataset import Dataset
-from lava_sgn.data.layout import Layout
-from lava_sgn.data.load import load
+from lava_sgn.data.load import LayoutChoice, load
 from lava_sgn.data.preprocess import can_face, with_scales
 from lava_sgn.data.splits import copies_in_training, hold_out
 from lava_sgn.gait.checks import check_suits
 from lava_sgn.gait.windows import even_windows
+from lava_sgn.stored import Stored, open_model
+from lava_sgn.training.folder import Folder
 from netx_export.errors import InputError
 
-_CLIPS_SHOWN = {"edge": 200_000, "signal-sgn": 60_000}
+_CLIPS_SHOWN = {"edge": 500_000, "signal-sgn": 60_000}
 """How many clips a default training shows the model, within 10 to 400 epochs."""
 _WINDOWS_SHOWN = 37_200
 """Likewise for gait: the paper's 100 epochs, on KGBD."""
+_ARCHITECTURE = ("model", "neuron", "edge", "signal", "gait")
+
+Prepared = tuple[Dataset, Config, Card, Stored | None]
+"""The last is the model to start from."""
 
 
-def prepare(
-    data: str | Path, layout: str | Path | Layout | None, config: Config
-) -> tuple[Dataset, Config, Card]:
-    dataset = load(data, layout, config.protocol or None)
+def begun(data: str | Path, layout: LayoutChoice, given: Mapping[str, Any], folder: Folder) -> Prepared:
+    """A new training, with the settings that the user has `given`."""
+    source = open_model(given["init"]) if given.get("init") else None
+    if source is not None and source.path.resolve() == folder.path.resolve():
+        raise InputError(f"--init and --out are both {folder.path}, which would lose it. Use another --out.")
+    config = resolve(inherited(source, given) if source else {}, given)
+    dataset = load(data, layout or (source.own_card.layout if source else None), config.protocol)
+    if source is None and "model" not in given and dataset.task == "gait":
+        config = resolve(given, {"model": "gait-edge"})
+    return *prepare(dataset, config), source
+
+
+def resumed(data: str | Path, layout: LayoutChoice, given: Mapping[str, Any], folder: Folder) -> Prepared:
+    """The training in `folder`, if `data` and `given` are still its own."""
+    config, card = folder.config(), folder.card()
+    if changed(config, given) != config:
+        raise InputError(
+            f"These settings are not the ones in {folder.path}. Resume without them, or use --init."
+        )
+    dataset, _, found = prepare(load(data, layout or card.layout, config.protocol), config)
+    if found.data_digest != card.data_digest:
+        raise InputError(
+            f"{data} is not the data that {folder.path} was started on. Resume on that, or use --init."
+        )
+    return dataset, config, card, open_model(config.init) if config.init and not folder.has_weights else None
+
+
+def inherited(source: Stored, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that a model takes over. Input scales are kept, unless `given` changes the input."""
+    settings = as_table({key: getattr(source.config, key) for key in _ARCHITECTURE})
+    if "preprocess" in given:
+        return settings | {"preprocess": as_table(source.config.preprocess) | {"scales": []}}
+    return settings | {"preprocess": as_table(source.own_card.preprocess)}
+
+
+def prepare(dataset: Dataset, config: Config) -> tuple[Dataset, Config, Card]:
     check_suits(dataset, config)
     unsplit = bool((dataset.splits == "").all())
     if unsplit:
@@ -39,7 +78,7 @@ def prepare(
         _check(dataset, classes)
     if not settings.measured:
         settings = with_scales(even_windows(train, settings.frames, 1) if gait else train, settings)
-    shown = len(train) * config.optimiser.repeats
+    shown = len(train) * config.optimiser.repeats * config.optimiser.views
     config = replace(
         config,
         epochs=config.epochs

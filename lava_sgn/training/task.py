@@ -34,7 +34,7 @@ class Task(Protocol):
 
 
 class Actions:
-    """Cross-entropy on the mean of each clip's people's scores."""
+    """Cross-entropy on the mean of a clip's people's scores, and the KL divergence between its two views."""
 
     def __init__(self, train: Dataset, config: Config, card: Card) -> None:
         self.train, self.config, self.preprocess = train, config, card.preprocess
@@ -54,15 +54,24 @@ class Actions:
         return iter(order[: self.steps_an_epoch * self.size].reshape(-1, self.size))
 
     def batch(self, clips: NDArray[np.intp], rng: np.random.Generator) -> Batch:
+        clips = np.tile(clips, self.config.optimiser.views)
         chosen, frames, augment = self.train.take(clips), self.preprocess.frames, self.config.augment
         times = random_times(len(clips), frames, augment, rng)
         distortion = random_distortion(chosen, frames, augment, rng)
         distortion.mirrored[self.handed[clips]] = False
         encoded = encode(chosen, self.preprocess, times, distortion)
+        if augment.hide:
+            runs, joints = np.nonzero(rng.random(encoded.inputs.shape[::2]) < augment.hide)
+            encoded.inputs[runs, :, joints] = 0
         owns = (np.arange(len(clips))[:, None] == encoded.owners).astype(np.float32)
         return encoded.inputs, owns / owns.sum(1, keepdims=True), self.labels[clips]
 
     def loss(self, outputs: Tensor, *targets: Tensor) -> Tensor:
         mean_by_clip, labels = targets
-        smoothing = self.config.optimiser.label_smoothing
-        return functional.cross_entropy(mean_by_clip @ outputs.float(), labels, label_smoothing=smoothing)
+        settings, logits = self.config.optimiser, mean_by_clip @ outputs.float()
+        loss = functional.cross_entropy(logits, labels, label_smoothing=settings.label_smoothing)
+        if not settings.consistency:
+            return loss
+        first, second = logits.log_softmax(1).chunk(2)
+        both_ways = ((first.exp() - second.exp()) * (first - second)).sum(1).mean()
+        return loss + settings.consistency * both_ways / 2

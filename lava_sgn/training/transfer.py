@@ -1,15 +1,11 @@
 """Starting a model from a trained one: a float reference's twin, or a network for other classes."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from lava_sgn import console
 from lava_sgn.card import Card
-from lava_sgn.config import Config, as_table
 from lava_sgn.layers.block import Block
 from lava_sgn.layers.embedding import Embedding
 from lava_sgn.layers.graph import READOUT, Graph
@@ -21,23 +17,6 @@ from lava_sgn.stored import Stored
 from netx_export.errors import InputError
 from netx_export.network import Network
 from netx_export.nodes import STATE_SHIFT, Cuba, Projection
-from netx_export.toml_file import convert
-
-_ARCHITECTURE = ("model", "neuron", "edge", "signal", "gait")
-
-
-def config_of(source: Stored) -> Config:
-    if isinstance(source, Run):
-        return source.config
-    return convert(dict(source.network().metadata.get("config", {})), Config, str(source.path))
-
-
-def inherited(source: Stored, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that a model takes over. Input scales are kept, unless `given` changes the input."""
-    settings = as_table({key: getattr(config_of(source), key) for key in _ARCHITECTURE})
-    if "preprocess" in given:
-        return settings | {"preprocess": as_table(config_of(source).preprocess) | {"scales": []}}
-    return settings | {"preprocess": as_table(source.own_card.preprocess)}
 
 
 def module_of(source: Stored) -> nn.Module:
@@ -70,7 +49,7 @@ def start_from(source: Stored, model: nn.Module, card: Card) -> None:
 def _unfolded(source: Stored) -> Graph:
     """The torch model of a `.net` file. Its norms are the identity until `Graph.prime` measures them."""
     network, card = source.network(), source.own_card
-    graph = build(config_of(source), card)
+    graph = build(source.config, card)
     assert isinstance(graph, Graph)
     for name, layer in graph.named_layers():
         if isinstance(layer, Block):

@@ -71,9 +71,16 @@ def test_float_and_relu_are_counted_by_the_same_rules(work):
     spiking, relu = result["references"]
     assert spiking["accuracy"] == lava_sgn.evaluate(work / "float", work / "data")["accuracy"]
     assert (spiking["neuron_updates"], spiking["weight_bits"]) == (result["neuron_updates"], 32)
-    assert spiking["sops"] > 0 and spiking["macs"] == spiking["layers"][0]["dense_ops"]
-    assert (relu["sops"], relu["macs"]) == (0, spiking["dense_ops"])
-    assert relu["paper_energy_uj"] == pytest.approx(relu["macs"] * 4.6e-6)
+    assert (
+        spiking["sops"] > 0 and spiking["macs"] == spiking["layers"][0]["macs"] == relu["layers"][0]["macs"]
+    )
+    assert (relu["sops"], relu["dense_ops"]) == (0, spiking["dense_ops"])
+    assert relu["paper_energy_uj"] == pytest.approx(relu["dense_ops"] * 4.6e-6)
+    *pruned, readout = relu["layers"]
+    assert readout["macs"] == readout["dense_ops"]
+    assert [layer["macs"] / layer["dense_ops"] for layer in pruned] == pytest.approx(
+        [0.3] * len(pruned), abs=0.04
+    )
 
 
 def test_a_float_model_is_not_passed_off_as_deployable(work, tmp_path):

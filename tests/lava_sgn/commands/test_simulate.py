@@ -36,7 +36,7 @@ def foreign(tmp_path):
 
 def test_counts_and_saved_spikes_are_the_torch_models(edge_run, actions, tmp_path, monkeypatch):
     model = open_model(edge_run)
-    expected = model.outputs(next(model.encoded(model.test_clips(actions, 7))).inputs)
+    expected = model.trace(next(model.encoded(model.test_clips(actions, 7))).inputs).outputs
     net = lava_sgn.export(edge_run, tmp_path / "edge.net")["file"]
     monkeypatch.setattr(workload, "_CHUNK_BYTES", 30_000)
     assert len(list(workload.open_workload(net, actions, 7).chunks(record=True))) > 1

@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -21,9 +23,12 @@ def test_a_run_and_its_file_score_alike(actions, edge_run, sgn_run, tmp_path):
     for run, form in ((edge_run, "netx"), (sgn_run, "graph")):
         assert lava_sgn.export(run, tmp_path / "model.net")["format"] == form
         clips = load(actions)
-        np.testing.assert_array_equal(
-            open_model(run).scores(clips), open_model(tmp_path / "model.net").scores(clips)
-        )
+        file = open_model(tmp_path / "model.net")
+        inputs = encode(clips, file.card.preprocess).inputs
+        with torch.no_grad():
+            np.testing.assert_array_equal(
+                open_model(run).module(torch.from_numpy(inputs)), file.run_scores(inputs)
+            )
         scored = lava_sgn.evaluate(tmp_path / "model.net", actions)
         assert scored["clips"] == 18
         assert scored == lava_sgn.evaluate(run, actions)
@@ -110,9 +115,27 @@ def test_other_classes_get_a_new_head(actions, edge_run, tmp_path, capsys):
 
 
 def test_divergence_names_the_layer(actions, tmp_path):
-    with pytest.raises(lava_sgn.RunError, match='finite in epoch 1, first in layer "encoder"'):
+    with pytest.raises(lava_sgn.RunError, match='finite in epoch 1, first in layer "'):
         lava_sgn.train(actions, tmp_path, epochs=2, settings=SMALL_EDGE | {"optimiser.learning_rate": 1e30})
     assert not (tmp_path / "weights.safetensors").exists()
+    graph, _ = primed(SMALL_EDGE)
+    for name in ("body2", "graph1"):
+        graph.layers[name].synapse.weight.data[0] = torch.nan
+        assert f'first in layer "{name}"' in str(health.not_finite(graph, 1))
+
+
+def test_pruning_leaves_each_neuron_its_share_of_synapses(edge_run):
+    network = open_model(edge_run).network()
+    for name in ("encoder", "body1", "body2"):
+        (projection,) = network.into(name)
+        assert (projection.weight != 0).mean((0, 2)) == pytest.approx(0.28, abs=0.05)
+
+
+def test_bad_data_is_refused_before_torch_is_imported(tmp_path):
+    script = "import sys; sys.modules['torch'] = None; from lava_sgn.cli.app import main; main()"
+    line = [sys.executable, "-c", script, "train", tmp_path, "--out", tmp_path / "run"]
+    done = subprocess.run(line, capture_output=True, text=True, check=False)
+    assert done.returncode == 2 and "holds no clips" in done.stderr
 
 
 def test_silence_names_the_layer():
@@ -203,7 +226,8 @@ def test_the_command_line(actions, tmp_path):
     edge = open_model(tmp_path / "run").config.edge
     assert (edge.graph, edge.body) == ((8,), (16,))
     again = command(*line)
-    assert (again.returncode, again.stdout, len(again.stderr.splitlines())) == (2, "", 1)
+    assert (again.returncode, again.stdout, again.stderr.count("Error: ")) == (2, "", 1)
+    assert "Traceback" not in again.stderr
 
 
 def test_a_bad_config_file_is_named(actions, tmp_path):

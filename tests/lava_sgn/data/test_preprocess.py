@@ -3,11 +3,14 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from lava_sgn.data.augment import Augment, random_distortion, random_times
+from lava_sgn.data.landmarks import find_landmarks
 from lava_sgn.data.load import load
 from lava_sgn.data.preprocess import Preprocess, encode, normalised_poses, with_scales
+from netx_export.errors import InputError
 
 STILL = Augment(**dict.fromkeys(Augment.__struct_fields__, 0) | {"crop": 1})
 
@@ -120,3 +123,44 @@ def test_a_mirror_swaps_the_sides(clips):
     before, after, _ = distorted(clips, mirror=1)
     left, right = clips.layout.indices(clips.layout.mirror[0])
     np.testing.assert_allclose(after[:, :, left], before[:, :, right] * [-1, 1, 1], atol=1e-5)
+
+
+def test_wrapped_history_starts_with_the_end_of_the_clip(clips):
+    single = with_scales(clips, Preprocess(steps=6, history=0, streams=("distance", "bone")))
+    frames = encode(clips, single).inputs
+    wrapped = msgspec.structs.replace(single, steps=3, frames_per_step=2, history=7, wrap=True)
+    expected = np.concatenate([np.roll(frames, back, 1) for back in range(8, -1, -1)], -1)[:, 1::2]
+    np.testing.assert_array_equal(encode(clips, wrapped).inputs, expected)
+
+
+def test_distances_are_to_the_torso_head_hands_and_feet(clips):
+    settings = with_scales(clips, Preprocess(steps=5, history=0, streams=("distance",)))
+    names = {clips.layout.joints[joint] for joint in settings.landmarks}
+    assert names == {"torso", "head", "left_hand", "right_hand", "left_foot", "right_foot"}
+    poses = normalised_poses(clips, settings)[0][0]
+    distances = np.stack([cdist(pose, pose[list(settings.landmarks)]) for pose in poses])
+    inputs = encode(clips, settings).inputs
+    np.testing.assert_allclose(inputs[0], (distances - distances.mean()) * settings.scales[0], atol=0.51)
+    assert np.sqrt(np.square(inputs, dtype=float).mean()) == pytest.approx(32, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("parents", "expected"), [([0], {0}), ([0, 0, 1], {0, 1, 2}), ([0, 1, 1, 1, 4, 4], {*range(6)})]
+)
+def test_landmarks_of_small_or_loose_skeletons(parents, expected):
+    poses = np.random.default_rng(0).normal(size=(1, 2, len(parents), 2))
+    found = find_landmarks(poses, np.array(parents))
+    assert (len(found), set(found)) == (6, expected)
+
+
+@pytest.mark.parametrize("landmarks", [(0, 1), (0, 1, 2, 3, 4, 15), (0, 1, 2, 3, 4, -1)])
+def test_landmarks_outside_the_skeleton_are_refused(clips, landmarks):
+    with pytest.raises(InputError, match="6 joints from 0 to 14"):
+        encode(clips, Preprocess(streams=("distance",), scales=(1,), landmarks=landmarks))
+
+
+def test_a_glitch_moves_single_joints_in_single_frames(clips):
+    noise = distorted(clips, glitch=0.2)[2].noise
+    lost = noise.any(-1)
+    assert lost.mean() == pytest.approx(0.2, abs=0.03) and not lost.all(1).any()
+    assert noise[lost].std() == pytest.approx(0.6, abs=0.05)

@@ -39,7 +39,7 @@ def test_windows_are_consecutive_frames_from_end_to_end(walks):
 
 def test_batches_are_balanced_and_leave_the_validation_people_out(walks):
     settings = {"model": "gaitmixer", "optimiser.batch": 12, "gait.validation": 0.25}
-    dataset, config, card = prepare(walks, None, resolve(settings))
+    dataset, config, card = prepare(load(walks), resolve(settings))
     task, rng = Walks(dataset.split("train"), config, card), np.random.default_rng(0)
     assert set(divided(dataset.split("train"), 0.25)[1].labels) == {"person007", "person008"}
     assert set(task.train.labels) == {f"person00{number}" for number in range(1, 7)}

@@ -8,14 +8,13 @@ import pytest
 import lava_sgn
 from lava_sgn.config import read_settings, resolve
 from lava_sgn.stored import open_model
-from lava_sgn.training.transfer import config_of
 from tests.pose_files import real_data
 
 NET = Path(__file__).parents[3] / "zoo/kgbd-gait-edge.net"
 
 
 def test_the_settings_beside_the_file_made_it():
-    made, beside = config_of(open_model(NET)), resolve(read_settings(NET.with_suffix(".toml")))
+    made, beside = open_model(NET).config, resolve(read_settings(NET.with_suffix(".toml")))
     for key in ("model", "seed", "epochs", "neuron", "gait"):
         assert getattr(made, key) == getattr(beside, key)
     assert NET.stat().st_size < 3e6
