@@ -54,9 +54,8 @@ def random_distortion(
     matrix = np.eye(dims) + settings.stretch * rng.standard_normal((clips, dims, dims))
     for axis in range(3) if dims == 3 else [2]:
         turns = dims == 3 and layout.up is not None and axis == up_axis(layout)
-        angle = np.radians(settings.turn_degrees if turns else settings.tilt_degrees) * rng.uniform(
-            -1, 1, clips
-        )
+        widest = np.radians(settings.turn_degrees if turns else settings.tilt_degrees)
+        angle = widest * rng.uniform(-1, 1, clips)
         rotation, a, b = np.tile(np.eye(dims), (clips, 1, 1)), (axis + 1) % 3, (axis + 2) % 3
         rotation[:, a, a] = rotation[:, b, b] = np.cos(angle)
         rotation[:, a, b], rotation[:, b, a] = np.sin(angle), -np.sin(angle)

@@ -1,5 +1,7 @@
 """Telling detected joints from undetected ones, and filling in the second kind."""
 
+from functools import reduce
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,7 +25,7 @@ def detected(recording: Recording, layout: Layout) -> tuple[NDArray[np.float32],
         points, confidence = points[..., :-1], points[..., -1]
     if points.shape[2] not in (2, 3):
         raise InputError(f"it has {values} values a joint. Give x and y, then z or a confidence if you wish.")
-    size = np.abs(points).max(axis=2)
+    size = reduce(np.maximum, np.abs(points).T).T  # many times as fast as max() along a short axis
     seen = size < _FARTHEST
     if confidence is not None:
         seen &= ~(confidence < LEAST_CONFIDENCE)
@@ -31,7 +33,9 @@ def detected(recording: Recording, layout: Layout) -> tuple[NDArray[np.float32],
     if zero.any():
         seen &= ~zero | _origin_joint(points, zero, seen & ~zero)
     present = np.flatnonzero(seen[:, order].any(axis=1))
-    return np.where(seen[..., None], points, np.float32("nan"))[present][:, order], present
+    points = points[present]
+    points[~seen[present]] = np.nan
+    return points[:, order], present
 
 
 def fill(poses: NDArray[np.float32], layout: Layout) -> NDArray[np.float32]:
@@ -62,10 +66,9 @@ def _third_is_confidence(recording: Recording, layout: Layout) -> bool:
         return False
     if layout.third_value:
         return layout.third_value == "confidence"
-    points = np.nan_to_num(recording.points)
-    third = points[..., 2]
-    in_range = third.min(initial=0) >= 0 and 0 < third.max(initial=0) <= _MOST_CONFIDENCE
-    return bool(in_range and np.abs(points[..., :2]).max() > _PIXELS)
+    points = recording.points
+    least, most = (extreme.reduce(points[..., 2], axis=None, initial=0) for extreme in (np.fmin, np.fmax))
+    return bool(least >= 0 and 0 < most <= _MOST_CONFIDENCE and (np.abs(points[..., :2]) > _PIXELS).any())
 
 
 def _origin_joint(

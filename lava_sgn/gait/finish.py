@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 from torch import nn
 
+from lava_sgn import console
 from lava_sgn.card import Card
 from lava_sgn.config import Gait
 from lava_sgn.data.dataset import Dataset
@@ -46,7 +47,9 @@ def by_window(compute: Callable[[torch.Tensor], torch.Tensor], walks: Dataset, c
         -(-_WINDOWS_AT_ONCE // card.windows),
     )
     values: list[NDArray[np.float64]] = []
-    for start in range(0, len(walks), size):
-        inputs = encode(windows.take(slice(start, start + size)), card.preprocess).inputs
-        values.append(compute(torch.from_numpy(inputs)).double().cpu().numpy())
+    with console.progress("Embedding the training walks", len(walks)) as advance:
+        for start in range(0, len(walks), size):
+            inputs = encode(windows.take(slice(start, start + size)), card.preprocess).inputs
+            values.append(compute(torch.from_numpy(inputs)).double().cpu().numpy())
+            advance(size)
     return np.concatenate(values).reshape(len(walks), card.windows, -1)

@@ -47,7 +47,7 @@ def last_layer(model: nn.Module) -> nn.Linear:
 def last_features(model: nn.Module, inputs: Tensor) -> Tensor:
     """What the last layer is given, as (runs, n). In a spiking model, these are firing rates."""
     if isinstance(model, Graph):
-        emitted = model.trace(inputs)
+        emitted = model.trace(inputs, scores=False)
         return torch.cat([emitted[wire.names[0]].mean(0).flatten(1) for wire in model.readout.wires], 1)
     found: list[Tensor] = []
     with last_layer(model).register_forward_pre_hook(lambda _, given: found.append(given[0])):

@@ -57,11 +57,12 @@ class Graph(nn.Module):
         first = inputs.transpose(0, 1).to((probe @ probe).dtype, memory_format=torch.contiguous_format)
         return _Values({self.input.names: first})
 
-    def trace(self, inputs: Tensor) -> dict[str, Tensor]:
-        """What each layer emits, as (steps, clips, sites, channels), and last the readout's scores."""
+    def trace(self, inputs: Tensor, scores: bool = True) -> dict[str, Tensor]:
+        """What each layer emits, as (steps, clips, sites, channels), and last the readout's `scores`."""
         values = self._start(inputs)
         for name, layer in self.named_layers():
-            values[name,] = layer.run(values.read)
+            if scores or name != READOUT:
+                values[name,] = layer.run(values.read)
         return {names[0]: value for names, value in values.items() if len(names) == 1}
 
     def forward(self, inputs: Tensor) -> Tensor:

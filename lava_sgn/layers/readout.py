@@ -56,9 +56,8 @@ class Readout(Layer):
         if not self.integer:
             return self._real_weights(), bias
         factor = self.unit.expand(self.channels)
-        return [quantise(weight, factor, torch.float32) for weight in self._real_weights()], rounded(
-            bias, BIAS_MAX
-        )
+        weights = [quantise(weight, factor, torch.float32) for weight in self._real_weights()]
+        return weights, rounded(bias, BIAS_MAX)
 
     def run(self, read: Read) -> Tensor:
         """Scores (clips, outputs), in float64 where they are exact."""

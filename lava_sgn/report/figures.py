@@ -43,9 +43,7 @@ def action_figures(model: Stored, clip: Dataset) -> Iterator[tuple[str, Figure]]
         panels = {name: band.sum(2) for name, band in bands.items()}
         yield "6-wavelet-bands", _maps(panels, layout.joints, "MWTF: spikes summed over channels")
     layer = "mwtf_out" if bands else list(at_joints)[-1]
-    poses = normalised_poses(clip, Preprocess(graph.steps, frames_per_step=1, face=card.preprocess.face))[0][
-        0
-    ]
+    poses = normalised_poses(clip, Preprocess(graph.steps, face=card.preprocess.face))[0][0]
     heat = _class_activation(graph, inputs, layer, label)
     yield (
         "7-class-activation",
@@ -86,9 +84,8 @@ def _bands(emitted: Mapping[str, Array], joints: int, levels: int, asks: list[in
     for group, band in enumerate(asks):
         sites = slice(group * joints, (group + 1) * joints)
         if "mwtf_attention" in emitted:
-            bands[f"{'detail' if band < levels else 'scaling'} {band % levels}"] = emitted["mwtf_attention"][
-                :, sites
-            ]
+            kind = "detail" if band < levels else "scaling"
+            bands[f"{kind} {band % levels}"] = emitted["mwtf_attention"][:, sites]
     if levels - 1 in asks:
         group = asks.index(levels - 1)
         bands["last scaling band"] = emitted["mwtf_value"][:, group * joints : (group + 1) * joints]

@@ -30,11 +30,10 @@ def draw_pose(
     pose: NDArray[Any],
     layout: Layout,
     heat: NDArray[Any] | None = None,
-    heat_range: tuple[float, float] = (0.0, 1.0),
 ) -> "PathCollection":
     """Draw one (joints, dims) pose upright, and return its joints, for a colour bar.
 
-    Without `heat`, a value for each joint, the left side is blue and the right side orange.
+    Without `heat`, 0 to 1 for each joint, the left side is blue and the right side orange.
     """
     points = upright(pose, layout)
     sides = {
@@ -48,10 +47,9 @@ def draw_pose(
     x, y = points.T
     if heat is None:
         return axes.scatter(x, y, s=8, c=colours, zorder=3, clip_on=False)
-    low, high = heat_range
-    sizes = 15 + 85 * np.clip((heat - low) / (high - low or 1), 0, 1)
+    sizes = 15 + 85 * heat
     style: dict[str, Any] = {"cmap": "YlOrRd", "edgecolors": _MIDDLE, "linewidths": 0.4, "clip_on": False}
-    return axes.scatter(x, y, s=sizes, c=heat, vmin=low, vmax=high, zorder=3, **style)
+    return axes.scatter(x, y, s=sizes, c=heat, vmin=0, vmax=1, zorder=3, **style)
 
 
 def plot_clip(tracks: list[NDArray[np.float32]], layout: Layout, title: str, path: Path) -> None:

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from hardware_profiles.activity import Activity
 from hardware_profiles.counts import Counts, Layer
+from lava_sgn.data.augment import Share
 from netx_export.errors import InputError
 from netx_export.network import Network
-
-Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
 class Subject(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
