@@ -36,7 +36,7 @@ def __getattr__(name: str) -> Any:
     # Whatever has no bar of its own, such as importing torch or compiling a kernel, is shown by these.
     with progress("Loading"):
         function = getattr(import_module(f"lava_sgn.commands.{name}"), name)
-    globals()[name] = progress("Working")(function)
+    globals()[name] = progress(f"Running {name}")(function)
     return globals()[name]
 
 

@@ -75,7 +75,7 @@ def _candidates(
 ) -> list[tuple[Config, Card]]:
     """The shapes that came in under the budget in a short trial, the most accurate on validation first.
 
-    Shapes are priced untrained, since the norms set their firing rates. The dearest that fit are tried.
+    Shapes are priced untrained but pruned, since the norms set their firing rates. The dearest that fit are tried.
     """
     if (config.model, config.neurons, config.init) != ("edge", "slayer", "") or not budget_uj > 0:
         raise InputError(
@@ -89,6 +89,7 @@ def _candidates(
         torch.manual_seed(config.seed)
         graph = build(shaped, described)
         assert isinstance(graph, Graph)
+        graph.prune(shaped.optimiser.sparsity)
         graph.prime(torch.from_numpy(encode(few, described.preprocess).inputs))
         priced.append((energy_uj(graph, described, few), shaped, described))
     priced.sort(key=lambda row: -row[0])
