@@ -12,7 +12,12 @@ from lava_sgn.stored import open_model
 from tests.pose_files import real_data
 
 ROOT = Path(__file__).parents[1]
-MODELS = {"nw-ucla-edge": "nw-ucla", "kard-edge": "kard", "nw-ucla-signal-sgn": "nw-ucla"}
+MODELS = {
+    "nw-ucla-edge": "nw-ucla",
+    "nw-ucla-edge-defaults": "nw-ucla",
+    "kard-edge": "kard",
+    "nw-ucla-signal-sgn": "nw-ucla",
+}
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -75,7 +75,7 @@ def _candidates(
 ) -> list[tuple[Config, Card]]:
     """The shapes that came in under the budget in a short trial, the most accurate on validation first.
 
-    Shapes are priced untrained but pruned, since the norms set their firing rates. The dearest that fit are tried.
+    Shapes are priced pruned but untrained, since the norms set firing rates. The dearest that fit are tried.
     """
     if (config.model, config.neurons, config.init) != ("edge", "slayer", "") or not budget_uj > 0:
         raise InputError(
