@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-QUIET_S = 1.5
+QUIET_S = 1.0
 """What ends sooner than this shows no progress."""
 _LONGEST_SILENCE_S = 60
 

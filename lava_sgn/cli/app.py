@@ -1,5 +1,7 @@
 """The `lava-sgn` command."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -34,6 +36,10 @@ app.command()(install.install_lava)
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # torch and numba make a million objects that live to the end. Collecting among them, while they are
+    # imported and once more at exit, would take a third of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="lava-sgn")
     except (InputError, RunError, OSError) as error:
