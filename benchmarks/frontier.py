@@ -45,10 +45,12 @@ def main():
             axes.annotate(
                 name, (energy, accuracy), offset, textcoords="offset points", ha="center", fontsize=8
             )
-    axes.set(xscale="log", xlabel="energy a clip at 45 nm, µJ", ylabel="accuracy on NW-UCLA, %")
+    axes.set(
+        xscale="log", xlabel="energy a clip at 45 nm, µJ", ylabel="accuracy on NW-UCLA, % (ours: seed 0)"
+    )
     axes.margins(0.1)
     axes.grid(alpha=0.2)
-    axes.legend(fontsize=8, loc="upper left")
+    axes.legend(fontsize=8, loc="lower left")
     figure.savefig(ROOT / "docs/images/accuracy-energy.png", dpi=110)
 
 

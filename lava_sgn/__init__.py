@@ -36,8 +36,9 @@ def __getattr__(name: str) -> Any:
     # Whatever has no bar of its own, such as importing torch or compiling a kernel, is shown by these.
     with progress("Loading"):
         function = getattr(import_module(f"lava_sgn.commands.{name}"), name)
-    globals()[name] = progress(f"Running {name}")(function)
-    return globals()[name]
+    shown = globals()[name] = progress(f"Running {name}")(function)
+    shown.__module__ = __name__  # where pickle looks for it
+    return shown
 
 
 def __dir__() -> list[str]:

@@ -1,10 +1,12 @@
 import io
+import pickle
 import threading
 import time
 
 import pytest
 from rich.console import Console
 
+import lava_sgn
 from lava_sgn import console
 
 
@@ -29,3 +31,7 @@ def test_short_work_shows_nothing_and_leaves_no_thread(monkeypatch, capsys):
     with pytest.raises(KeyError), console.progress("Outer"), console.progress("Inner", 8):
         raise KeyError
     assert not capsys.readouterr().err and set(threading.enumerate()) <= before
+
+
+def test_a_function_that_shows_progress_can_be_sent_to_another_process():
+    assert pickle.loads(pickle.dumps(lava_sgn.evaluate)) is lava_sgn.evaluate
