@@ -146,8 +146,7 @@ def resolve(*layers: Mapping[str, Any], origin: str = "The settings") -> Config:
     """The chosen model's preset under `layers` of settings, of which the later win."""
     given = merged(layers)
     model = convert({"model": given.get("model", "edge")}, _Choice, origin).model
-    preset = PRESETS / f"{model}.toml"
-    return convert(merged([read_toml(preset, dict) if preset.exists() else {}, given]), Config, origin)
+    return convert(merged([read_toml(PRESETS / f"{model}.toml", dict), given]), Config, origin)
 
 
 def changed(config: Config, settings: Mapping[str, Any]) -> Config:
