@@ -62,7 +62,9 @@ def inherited(source: Stored, given: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that a model takes over. Input scales are kept, unless `given` changes the input."""
     settings = as_table({key: getattr(source.config, key) for key in _ARCHITECTURE})
     if "preprocess" in given:
-        return settings | {"preprocess": as_table(source.config.preprocess) | {"scales": []}}
+        # The weights were learned on distances to these joints, in this order.
+        measured = {"scales": [], "landmarks": source.own_card.preprocess.landmarks}
+        return settings | {"preprocess": as_table(source.config.preprocess) | measured}
     return settings | {"preprocess": as_table(source.own_card.preprocess)}
 
 

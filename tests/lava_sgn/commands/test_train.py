@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -115,8 +116,11 @@ def test_other_classes_get_a_new_head(actions, edge_run, tmp_path, capsys):
 
 
 def test_divergence_names_the_layer(actions, tmp_path):
-    with pytest.raises(lava_sgn.RunError, match='finite in epoch 1, first in layer "'):
-        lava_sgn.train(actions, tmp_path, epochs=2, settings=SMALL_EDGE | {"optimiser.learning_rate": 1e30})
+    plain = {"optimiser.sparsity": 0, "optimiser.consistency": 0}
+    with pytest.raises(lava_sgn.RunError, match='finite in epoch 1, first in layer "encoder"'):
+        lava_sgn.train(
+            actions, tmp_path, epochs=2, settings=SMALL_EDGE | plain | {"optimiser.learning_rate": 1e30}
+        )
     assert not (tmp_path / "weights.safetensors").exists()
     graph, _ = primed(SMALL_EDGE)
     for name in ("body2", "graph1"):
@@ -129,6 +133,15 @@ def test_pruning_leaves_each_neuron_its_share_of_synapses(edge_run):
     for name in ("encoder", "body1", "body2"):
         (projection,) = network.into(name)
         assert (projection.weight != 0).mean((0, 2)) == pytest.approx(0.28, abs=0.05)
+
+
+def test_a_changed_input_keeps_the_landmarks_that_the_weights_know(actions, edge_run, tmp_path):
+    source = shutil.copytree(edge_run, tmp_path / "source")
+    card = json.loads((source / "card.json").read_text())
+    card["preprocess"]["landmarks"].reverse()
+    (source / "card.json").write_text(json.dumps(card))
+    lava_sgn.train(actions, tmp_path / "run", init=source, epochs=1, settings={"preprocess.steps": 6})
+    assert list(open_model(tmp_path / "run").card.preprocess.landmarks) == card["preprocess"]["landmarks"]
 
 
 def test_bad_data_is_refused_before_torch_is_imported(tmp_path):
@@ -226,8 +239,12 @@ def test_the_command_line(actions, tmp_path):
     edge = open_model(tmp_path / "run").config.edge
     assert (edge.graph, edge.body) == ((8,), (16,))
     again = command(*line)
-    assert (again.returncode, again.stdout, again.stderr.count("Error: ")) == (2, "", 1)
-    assert "Traceback" not in again.stderr
+    said = [
+        text
+        for text in again.stderr.splitlines()
+        if not re.fullmatch(r"(Loading|Running train) \(\d+ s\)", text)
+    ]
+    assert (again.returncode, again.stdout, len(said)) == (2, "", 1)
 
 
 def test_a_bad_config_file_is_named(actions, tmp_path):
