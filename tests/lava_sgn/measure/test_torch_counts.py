@@ -3,7 +3,7 @@ import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from lava_sgn.report.torch_counts import count_module
+from lava_sgn.measure.torch_counts import count_module
 from netx_export.errors import InputError
 
 

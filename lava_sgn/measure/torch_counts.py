@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from hardware_profiles.counts import Counts, Layer, Work
-from lava_sgn.report.torch_rules import RULES
+from lava_sgn.measure.torch_rules import RULES
 from netx_export.errors import InputError
 
 
@@ -71,7 +71,7 @@ class _Counter(TorchDispatchMode):
         if name not in RULES:
             raise InputError(
                 f'Layer "{layer}" runs {func}, which has no counting rule, and nothing is left uncounted. '
-                "Add its MACs to RULES in lava_sgn.report.torch_rules."
+                "Add its MACs to RULES in lava_sgn.measure.torch_rules."
             )
         self._from_inputs |= _by_storage(result)
         self.macs[layer] += RULES[name](args, tree_leaves(result)[0])
