@@ -19,6 +19,8 @@ STATE_LIMIT = 2**23 - 1
 WEIGHT_MIN, WEIGHT_MAX = -256, 254
 BIAS_MAX = 2**12 - 1
 DELAY_MAX = 62
+SUM_MAX, THRESHOLD_MAX = 2**15 - 1, 2**17 - 1
+"""The widths that Lava declares for Loihi: a neuron's drive in one step, and its threshold."""
 NEVER_FIRES = 2**18 - 1
 
 
@@ -122,6 +124,30 @@ class ClipMap:
     exponent: int = 0
 
 
+@dataclass(frozen=True)
+class Window:
+    """A square `kernel` that moves over an image of `height` x `width` sites, with site = row * width + column."""
+
+    height: int
+    width: int
+    kernel: int
+    stride: int = 1
+    padding: int = 0
+
+    @property
+    def output_size(self) -> tuple[int, int]:
+        spare = 2 * self.padding - self.kernel
+        return (self.height + spare) // self.stride + 1, (self.width + spare) // self.stride + 1
+
+    def taps(self) -> Integers:
+        """A convolution's taps, in order. A part is a position in the kernel, counted row by row."""
+        down, across, row, column = np.indices((self.kernel, self.kernel, *self.output_size), np.int32)
+        y, x = row * self.stride - self.padding + down, column * self.stride - self.padding + across
+        taps = np.stack([down * self.kernel + across, row * row.shape[3] + column, y * self.width + x], -1)
+        inside: Integers = taps[(y >= 0) & (y < self.height) & (x >= 0) & (x < self.width)]
+        return inside
+
+
 @dataclass(frozen=True, eq=False)
 class Projection:
     """Synapses from x, the sum of `sources`, to the population `target`.
@@ -145,6 +171,7 @@ class Projection:
     exponent: int = 0
     negate: bool = False
     delay_steps: Integers | None = None  # the shape of `weight`
+    window: Window | None = None  # where `taps` are a convolution's, for a writer that wants its geometry
 
 
 Node = Population | Attention | ClipMap
