@@ -9,7 +9,7 @@ from natsort import natsorted
 
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.load import load_quietly
-from lava_sgn.data.problems import some
+from lava_sgn.data.problems import count_names
 from lava_sgn.data.splits import copies_in_training, first_copies
 from lava_sgn.report.skeleton import plot_clip
 from netx_export.errors import InputError
@@ -72,30 +72,31 @@ def _doubts(dataset: Dataset, leaked: list[str], balance: dict[str, dict[str, in
     doubts = []
     if leaked:
         doubts.append(
-            f"A leak: training has exact copies of {some(leaked, 'test clip')}, which flatters the accuracy."
+            f"A leak: training has exact copies of {count_names(leaked, 'test clip')}, "
+            f"which flatters the accuracy."
         )
     originals = first_copies(dataset)
     copies = dataset.ids[
         (originals != np.arange(len(dataset))) & (dataset.splits == dataset.splits[originals])
     ]
     if len(copies):
-        doubts.append(f"Copies of another clip in the same split: {some(copies.tolist())}.")
+        doubts.append(f"Copies of another clip in the same split: {count_names(copies.tolist())}.")
     if len(torn := dataset.ids[dataset.labels != dataset.labels[originals]]):
-        doubts.append(f"Copies of a clip that has another label: {some(torn.tolist())}.")
+        doubts.append(f"Copies of a clip that has another label: {count_names(torn.tolist())}.")
     if len(stills := dataset.ids[dataset.spans[..., 1].max(axis=1) == 1]):
-        doubts.append(f"Only one frame, and so no motion: {some(stills.tolist())}.")
+        doubts.append(f"Only one frame, and so no motion: {count_names(stills.tolist())}.")
     if dataset.task == "gait":
         if strangers := [
             name for name, counts in balance.items() if "probe" in counts and "gallery" not in counts
         ]:
-            doubts.append(f"Probes, but no walk in the gallery: {some(strangers, 'label')}.")
+            doubts.append(f"Probes, but no walk in the gallery: {count_names(strangers, 'label')}.")
         if known := [name for name, counts in balance.items() if "probe" in counts and "train" in counts]:
-            doubts.append(f"Both trained and tested on: {some(known, 'label')}.")
+            doubts.append(f"Both trained and tested on: {count_names(known, 'label')}.")
         return doubts
     if {"train", "test"} <= set(dataset.splits.tolist()):
         for split in ("train", "test"):
             if lacking := [label for label, counts in balance.items() if split not in counts]:
-                doubts.append(f"No clips in the {split} split: {some(lacking, 'label')}.")
+                doubts.append(f"No clips in the {split} split: {count_names(lacking, 'label')}.")
     sizes = sorted((sum(counts.values()), label) for label, counts in balance.items())
     if sizes and sizes[-1][0] >= _IMBALANCE * sizes[0][0]:
         (fewest, rarest), (most, commonest) = sizes[0], sizes[-1]
@@ -109,7 +110,7 @@ def _plot(dataset: Dataset, clip: str | None, path: Path) -> None:
     ids = dataset.ids.tolist()
     if clip is not None and clip not in ids:
         raise InputError(
-            f'{dataset.name} has no clip "{clip}". Give --clip the id of one of its {some(ids)}.'
+            f'{dataset.name} has no clip "{clip}". Give --clip the id of one of its {count_names(ids)}.'
         )
     index = 0 if clip is None else ids.index(clip)
     title = ": ".join(filter(None, (ids[index], dataset.labels[index])))

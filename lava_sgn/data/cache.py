@@ -11,9 +11,10 @@ from platformdirs import user_cache_path
 
 from lava_sgn.console import note
 from lava_sgn.data.layout import Layout, named_layouts
+from lava_sgn.data.parse import Parser
 from lava_sgn.data.readers.text import blaming
 from lava_sgn.data.sources import Source, in_order
-from lava_sgn.data.store import Store, in_memory, open_store, write_store
+from lava_sgn.data.store import ParsedClips, in_memory, open_store, write_store
 from netx_export.atomic import replacing
 from netx_export.errors import InputError
 
@@ -25,20 +26,21 @@ def cache_folder() -> Path:
     return Path(os.environ.get("LAVA_SGN_CACHE") or user_cache_path("lava-sgn")) / "clips"
 
 
-def stored(path: Path, sources: list[Source], layout: Layout | None, keep: bool = True) -> Store:
+def parse_cached(path: Path, sources: list[Source], layout: Layout | None, keep: bool = True) -> ParsedClips:
     """The clips of `sources`, which are those of the data at `path`. Unless `keep`, no new copy is made."""
     with blaming(path):
         signature, size = _signature(sources)
+    parser = Parser(layout)
     if size < LEAST_BYTES:
-        return in_memory(in_order(sources), layout)
+        return in_memory(parser.read_all(in_order(sources)), parser)
     origin = os.fsencode(path.resolve())
     file = cache_folder() / f"{hashlib.sha256(origin).hexdigest()[:24]}.clips"
     try:
         if store := _fresh(file, signature, layout):
             return store
-        return (
-            _build(file, origin, sources, signature, layout) if keep else in_memory(in_order(sources), layout)
-        )
+        if keep:
+            return _build(file, origin, sources, signature, parser)
+        return in_memory(parser.read_all(in_order(sources)), parser)
     except OSError as error:
         raise InputError(
             f"The cache {file.parent} cannot be used: {error.strerror}. Free some space there, or set "
@@ -67,7 +69,7 @@ def _signature(sources: list[Source]) -> tuple[str, int]:
     return hashed.hexdigest(), size
 
 
-def _fresh(file: Path, signature: str, layout: Layout | None) -> Store | None:
+def _fresh(file: Path, signature: str, layout: Layout | None) -> ParsedClips | None:
     store = open_store(file)
     if store is None or store.index.signature != signature:
         return None
@@ -81,7 +83,7 @@ def _fresh(file: Path, signature: str, layout: Layout | None) -> Store | None:
     return store
 
 
-def _build(file: Path, origin: bytes, sources: list[Source], signature: str, layout: Layout | None) -> Store:
+def _build(file: Path, origin: bytes, sources: list[Source], signature: str, parser: Parser) -> ParsedClips:
     from filelock import FileLock, Timeout
 
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -92,11 +94,11 @@ def _build(file: Path, origin: bytes, sources: list[Source], signature: str, lay
         note("Waiting for another lava-sgn to finish reading its clips.")
         lock.acquire()
     try:
-        if store := _fresh(file, signature, layout):
+        if store := _fresh(file, signature, parser.layout):
             return store
         _prune(file.parent)
         with replacing(file, 0o600) as partial, partial.open("wb") as written:
-            write_store(written, in_order(sources), layout, signature)
+            write_store(written, parser.read_all(in_order(sources)), parser, signature)
             with replacing(file.with_suffix(".from"), 0o600) as label:
                 label.write_bytes(origin)
         if (store := open_store(file)) is None:

@@ -1,25 +1,27 @@
 """From a store's entries to a Dataset: which clips are used, with which label, in which split."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.joints import other_up
-from lava_sgn.data.layout import Layout
-from lava_sgn.data.problems import repair_notes, some
+from lava_sgn.data.layout import NO_SKELETON, Layout
+from lava_sgn.data.problems import count_names, repair_notes
 from lava_sgn.data.readers.text import folded
 from lava_sgn.data.splits import SPLIT_NAMES
-from lava_sgn.data.store import Entry, Store
+from lava_sgn.data.store import Entry, ParsedClips
 from netx_export.errors import InputError
 
 NOBODY = "nobody was detected in any frame"
 
 
-def whole(store: Store, name: str, layout: Layout | None, trust_up: bool) -> Dataset:
+def to_dataset(store: ParsedClips, name: str, layout: Layout | None, trust_up: bool) -> Dataset:
     """Every entry, even an empty one, without splits. `trust_up`: the layout is a user's or a model's."""
     index, entries = store.index, store.index.entries
     layout = layout or index.layout
@@ -27,7 +29,11 @@ def whole(store: Store, name: str, layout: Layout | None, trust_up: bool) -> Dat
         reason = entries[0].about.left_out or NOBODY
         raise InputError(f"{name}: no clip can be used, since {reason}. Check the pose estimator's output.")
     most = max(len(entry.frames) for entry in entries)
-    frames = np.array([entry.frames + [0] * (most - len(entry.frames)) for entry in entries], dtype=np.int64)
+
+    def padded(rows: Iterable[list[int]]) -> NDArray[np.int64]:
+        return np.array([row + [0] * (most - len(row)) for row in rows], dtype=np.int64)
+
+    frames = padded(entry.frames for entry in entries)
     firsts = np.where(frames > 0, np.cumsum(frames).reshape(frames.shape) - frames, 0)
     dataset = Dataset(
         name,
@@ -35,12 +41,18 @@ def whole(store: Store, name: str, layout: Layout | None, trust_up: bool) -> Dat
         store.poses,
         np.stack([firsts, frames], axis=2),
         ids=np.array([entry.about.id for entry in entries]),
-        labels=np.array(_one_spelling([entry.about.label for entry in entries])),
-        people=np.array(_one_spelling([entry.about.person for entry in entries])),
+        labels=np.array(one_spelling([entry.about.label for entry in entries])),
+        people=np.array(one_spelling([entry.about.person for entry in entries])),
         views=np.array([entry.about.view for entry in entries]),
         splits=np.full(len(entries), ""),
         problems=tuple(repair_notes((entry.about.id, entry.repairs) for entry in entries if entry.repairs)),
         digests=np.array([entry.digest for entry in entries], dtype=np.uint64),
+        task="arrays" if layout == NO_SKELETON else "action",
+        fps=np.array([entry.about.fps / entry.frame_step for entry in entries]),
+        starts=np.array([entry.start for entry in entries]),
+        ends=np.array([entry.end for entry in entries]),
+        first_frames=padded(entry.first_frames for entry in entries),
+        frame_steps=np.array([entry.frame_step for entry in entries]),
     )
     return oriented(dataset, index.in_image, trust_up)
 
@@ -64,8 +76,8 @@ def oriented(dataset: Dataset, in_image: bool, trust_up: bool) -> Dataset:
     return replace(dataset, layout=msgspec.structs.replace(dataset.layout, up=up), problems=problems)
 
 
-def divided(dataset: Dataset, entries: list[Entry], path: Path, protocol: str | None) -> Dataset:
-    """The usable clips of `whole`, split by one of the data's own protocols, or by its default for None."""
+def apply_protocol(dataset: Dataset, entries: list[Entry], path: str | Path, protocol: str | None) -> Dataset:
+    """The usable clips, split by one of the data's own protocols, or by its default for None."""
     offered = list(dict.fromkeys(name for entry in entries for name in entry.about.splits))
     if protocol is not None and protocol not in offered:
         names = ", ".join([*filter(None, offered), "validation", "validation-view"])
@@ -94,10 +106,14 @@ def divided(dataset: Dataset, entries: list[Entry], path: Path, protocol: str | 
     renamed = {"val": "test", "train": "" if present == {"train"} and protocol is None else "train"}
     dataset = replace(dataset, splits=np.array([renamed.get(split, split) for split in splits]))
     if present & {"gallery", "probe"} or entries[0].about.corpus == "casia-b":
-        people = np.array(_one_spelling([e.about.folder or e.about.person or e.about.label for e in entries]))
+        if dataset.task == "arrays":
+            raise InputError(
+                f"{path}: a gallery and probes are for skeletons. Split arrays into train and test."
+            )
+        people = np.array(one_spelling([e.about.folder or e.about.person or e.about.label for e in entries]))
         dataset = replace(dataset, task="gait", labels=people, people=people)
     left_out = [
-        f"Left out {some(dataset.ids[reasons == reason].tolist())}: {reason}."
+        f"Left out {count_names(dataset.ids[reasons == reason].tolist())}: {reason}."
         for reason in np.unique(reasons)
         if reason
     ]
@@ -106,7 +122,7 @@ def divided(dataset: Dataset, entries: list[Entry], path: Path, protocol: str | 
     return used
 
 
-def _check(used: Dataset, empty: Dataset, path: Path) -> None:
+def _check(used: Dataset, empty: Dataset, path: str | Path) -> None:
     for what, kept, lost in (("class", used.labels, empty.labels), ("split", used.splits, empty.splits)):
         if gone := sorted(set(lost.tolist()) - set(kept.tolist()) - {""}):
             raise InputError(
@@ -119,12 +135,12 @@ def _check(used: Dataset, empty: Dataset, path: Path) -> None:
         raise InputError(f'{path} has {count} clips named "{name}". Remove or rename all but one.')
     if 0 < (unlabelled := used.labels == "").sum() < len(used):
         raise InputError(
-            f"{path} has no label for {some(used.ids[unlabelled].tolist())}. Move each into its class's "
-            f"folder, give it a label, or take it out."
+            f"{path} has no label for {count_names(used.ids[unlabelled].tolist())}. Move each into its "
+            f"class's folder, give it a label, or take it out."
         )
 
 
-def _one_spelling(names: list[str]) -> list[str]:
+def one_spelling(names: list[str]) -> list[str]:
     """Spellings of one name all become the commonest of them."""
     spellings: dict[str, str] = {}
     chosen = {name: spellings.setdefault(folded(name), name) for name, _ in Counter(names).most_common()}

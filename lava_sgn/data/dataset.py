@@ -4,58 +4,127 @@ import hashlib
 import mmap
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lava_sgn.data.layout import Layout
 
+Floats = NDArray[np.float32]
+
 _RESIDENT_BYTES = 256 << 20  # a mapped store larger than this is not left in memory
 _ROWS_AT_ONCE = 2048
 _HUGE_PAGE_BYTES = 2 << 20
+_COLUMNS = (
+    *("spans", "ids", "labels", "people", "views", "splits"),
+    *("fps", "recording_ids", "starts", "ends", "first_frames", "frame_steps"),
+)
+
+
+def _empty() -> Any:
+    return np.zeros(0)
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A table of clips over one store of poses. A track is one person in one clip, with its gaps filled."""
+    """A table of clips over one store of poses. A track is one person in one clip, with its gaps filled.
+
+    A clip is a whole file, or a labelled stretch of one. Stretches share their rows of `poses` with the
+    tracks of `recordings`. The columns from `fps` on have defaults.
+    """
 
     name: str
     layout: Layout
-    poses: NDArray[np.float32]  # (frames of all tracks, joints, 2 or 3); may be memory-mapped
+    poses: Floats  # (frames of all tracks, joints, 2 or 3), or (steps, 1, channels); may be memory-mapped
     spans: NDArray[np.int64]  # (clips, most people, 2): first row in `poses`, and frames (0 if absent)
     ids: NDArray[np.str_]  # (clips,), like all that follow; "" where unknown
     labels: NDArray[np.str_]
     people: NDArray[np.str_]
     views: NDArray[np.str_]
     splits: NDArray[np.str_]  # "train", "test", "gallery", "probe" or ""
-    task: Literal["action", "gait"] = "action"  # in gait data the label is the person
+    task: Literal["action", "gait", "arrays"] = "action"  # in gait data the label is the person
     protocol: str | None = None  # what made `splits`, where the files do not say it themselves
     problems: tuple[str, ...] = ()  # what was wrong with the files, and what was done about it
     digests: NDArray[np.uint64] | None = None  # each clip's `digest`, where it is known already
+    fps: NDArray[np.float64] = field(default_factory=_empty)  # rows of `poses` a second; 0 if unknown
+    recording_ids: NDArray[np.str_] = field(default_factory=_empty)  # a stretch's; else as `ids`
+    starts: NDArray[np.int64] = field(default_factory=_empty)  # as the file numbers its frames
+    ends: NDArray[np.int64] = field(default_factory=_empty)  # one past the last frame
+    first_frames: NDArray[np.int64] = field(default_factory=_empty)  # (clips, most people): of tracks
+    frame_steps: NDArray[np.float64] = field(default_factory=_empty)  # 5 if a file counts 0, 5, 10
+    recordings: "Dataset | None" = None  # the whole recordings, if the clips are stretches
+
+    def __post_init__(self) -> None:
+        clips = len(self.ids)
+        defaults = {
+            "fps": np.zeros(clips),
+            "recording_ids": self.ids,
+            "starts": np.zeros(clips, dtype=np.int64),
+            "ends": self.spans[..., 1].max(axis=1, initial=0),
+            "first_frames": np.zeros(self.spans.shape[:2], dtype=np.int64),
+            "frame_steps": np.ones(clips),
+        }
+        for column, default in defaults.items():
+            if getattr(self, column).shape != default.shape:
+                object.__setattr__(self, column, default)
+        if self.recordings is not None:
+            object.__setattr__(self, "recordings", self._split_alike(self.recordings))
+
+    def _split_alike(self, recordings: "Dataset") -> "Dataset":
+        """A recording is in its stretches' split. One without any joins its person, or else training."""
+        by_recording = dict(zip(self.recording_ids.tolist(), self.splits.tolist(), strict=True))
+        by_person = dict(zip(self.people.tolist(), self.splits.tolist(), strict=True))
+        by_person[""] = "train" if "train" in by_recording.values() else ""
+        rows = zip(
+            recordings.ids.tolist(), recordings.people.tolist(), recordings.splits.tolist(), strict=True
+        )
+        splits = [
+            by_recording.get(name, own or by_person.get(person, by_person[""])) for name, person, own in rows
+        ]
+        return replace(recordings, splits=np.array(splits, dtype=str), layout=self.layout)
 
     def __len__(self) -> int:
         return len(self.ids)
 
     @property
     def dims(self) -> int:
+        """The coordinates of a joint, or the channels of an array."""
         return int(self.poses.shape[2])
 
     def take(self, clips: NDArray[np.intp] | NDArray[np.bool_] | slice) -> "Dataset":
-        """Some of the clips, over the same store."""
-        columns = ("spans", "ids", "labels", "people", "views", "splits")
+        """Some of the clips, over the same store.
+
+        Of `recordings`, it keeps theirs, and those in their splits in which nothing happens.
+        """
+        recordings = self.recordings
+        if recordings is not None:
+            idle = ~np.isin(recordings.ids, self.recording_ids) & np.isin(
+                recordings.splits, self.splits[clips]
+            )
+            recordings = recordings.take(idle | np.isin(recordings.ids, self.recording_ids[clips]))
         digests = None if self.digests is None else self.digests[clips]
-        return replace(self, digests=digests, **{column: getattr(self, column)[clips] for column in columns})
+        columns = {column: getattr(self, column)[clips] for column in _COLUMNS}
+        return replace(self, digests=digests, recordings=recordings, **columns)
 
     def split(self, name: str) -> "Dataset":
-        return self.take(self.splits == name)
+        recordings = None if self.recordings is None else self.recordings.split(name)
+        return replace(self.take(self.splits == name), recordings=recordings)
 
-    def tracks(self, clip: int) -> list[NDArray[np.float32]]:
+    def frame_numbers(self, clip: int) -> list[NDArray[np.int64]]:
+        """For each of a clip's `tracks`, its frames' numbers in the file."""
+        return [
+            first + np.rint(np.arange(count) * self.frame_steps[clip]).astype(np.int64)
+            for first, count in zip(self.first_frames[clip], self.spans[clip, :, 1], strict=True)
+            if count
+        ]
+
+    def tracks(self, clip: int) -> list[Floats]:
         """The poses of each person in one clip, as (frames, joints, dims)."""
         return [self.frames(np.arange(first, first + count)) for first, count in self.spans[clip] if count]
 
-    def frames(self, rows: NDArray[np.int64]) -> NDArray[np.float32]:
+    def frames(self, rows: NDArray[np.int64]) -> Floats:
         """The poses in `rows` of the store, as (*rows.shape, joints, dims)."""
         store = self.poses.base
         if sys.platform == "win32" or not isinstance(store, mmap.mmap) or len(store) <= _RESIDENT_BYTES:
@@ -63,16 +132,16 @@ class Dataset:
         flat = rows.reshape(-1)
         poses = np.empty((len(flat), *self.poses.shape[1:]), dtype=np.float32)
         for first in range(0, len(flat), _ROWS_AT_ONCE):
-            some = flat[first : first + _ROWS_AT_ONCE]
-            poses[first : first + _ROWS_AT_ONCE] = self.poses[some]
+            part = flat[first : first + _ROWS_AT_ONCE]
+            poses[first : first + _ROWS_AT_ONCE] = self.poses[part]
             # Pages once read would count against this process for ever. The system's file cache keeps them.
-            start, end = (int(row) * self.poses.strides[0] for row in (some.min(), some.max() + 1))
+            start, end = (int(row) * self.poses.strides[0] for row in (part.min(), part.max() + 1))
             start = max(0, start // _HUGE_PAGE_BYTES - 1) * _HUGE_PAGE_BYTES
             store.madvise(mmap.MADV_DONTNEED, start, end - start + _HUGE_PAGE_BYTES)
         return poses.reshape(*rows.shape, *self.poses.shape[1:])
 
 
-def digest(tracks: Iterable[NDArray[np.float32]]) -> int:
+def digest(tracks: Iterable[Floats]) -> int:
     """64 bits that tell a clip's coordinates from any other's."""
     hashed = hashlib.sha256()
     for poses in tracks:

@@ -6,6 +6,7 @@ from typing import Literal
 
 import msgspec
 
+from lava_sgn.data import limits
 from netx_export.errors import InputError
 from netx_export.toml_file import read_toml
 
@@ -26,6 +27,8 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
 
     def __post_init__(self) -> None:
         count = len(self.joints)
+        if count > limits.JOINTS:
+            raise InputError(f"there are {count:,} `joints`, and the limit is {limits.JOINTS:,}")
         if not count or len(set(self.joints)) < count:
             raise InputError("`joints` must name each joint once")
         if len(self.parents) != count:
@@ -33,12 +36,12 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
         for name, parent in zip(self.joints, self.parents, strict=True):
             if not -1 <= parent < count:
                 raise InputError(f'the parent of "{name}" is {parent}, not -1 (a root) or 0 to {count - 1}')
-        for joint, name in enumerate(self.joints):
-            ancestors = [joint]
-            while (parent := self.parents[ancestors[-1]]) >= 0:
-                if parent in ancestors:
-                    raise InputError(f'the `parents` of "{name}" form a loop; a root has the parent -1')
-                ancestors.append(parent)
+        ancestors = list(self.parents)
+        for _ in range(count.bit_length()):  # each round looks twice as far up
+            ancestors = [-1 if above < 0 else ancestors[above] for above in ancestors]
+        for name, above in zip(self.joints, ancestors, strict=True):
+            if above >= 0:
+                raise InputError(f'the `parents` of "{name}" form a loop; a root has the parent -1')
         mirrored = [name for pair in self.mirror for name in pair]
         for name in (*mirrored, *(self.hips or ()), *(self.shoulders or ())):
             if name not in self.joints:
@@ -55,6 +58,10 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
         return [self.joints.index(name) for name in names]
 
 
+NO_SKELETON = Layout(("channels",), (-1,), name="none")
+"""For clips of (steps, channels), which are held as one joint with a value for each channel."""
+
+
 @cache
 def named_layouts() -> dict[str, Layout]:
     files = sorted(Path(__file__).with_name("layouts").glob("*.toml"))
@@ -63,9 +70,11 @@ def named_layouts() -> dict[str, Layout]:
 
 def get_layout(name_or_file: str | Path) -> Layout:
     """A layout that comes with the package, or the one in a TOML file."""
+    if str(name_or_file).lower() == NO_SKELETON.name:
+        return NO_SKELETON
     if layout := named_layouts().get(str(name_or_file).lower().replace("-", "").replace("_", "")):
         return layout
     if not Path(name_or_file).is_file():
-        names = ", ".join(named_layouts())
+        names = ", ".join([*named_layouts(), NO_SKELETON.name])
         raise InputError(f'There is no layout "{name_or_file}". Give a TOML file, or one of: {names}.')
     return read_toml(name_or_file, Layout)

@@ -5,8 +5,10 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lava_sgn.data.manifest import read_manifest
+from lava_sgn.data.manifest import Row, describe_file, read_manifest
+from lava_sgn.data.problems import count_names, printable
 from lava_sgn.data.readers import csv_file
+from lava_sgn.data.readers.text import blaming
 from lava_sgn.data.sources import READERS, Source, in_order, openpose_videos, reader_for
 from lava_sgn.data.splits import SPLIT_NAMES
 from netx_export.errors import InputError
@@ -22,21 +24,25 @@ class Listing:
     sources: list[Source] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)  # files that are neither clips nor strays
     empty_folders: list[str] = field(default_factory=list)  # those that would be a class or a split
+    manifest: str = ""
+    stretches: dict[str, list[Row]] = field(default_factory=dict)  # by source, if the manifest has any
+    notes: list[str] = field(default_factory=list)
 
 
 def list_data(path: Path) -> Listing:
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a folder or a file of clips.")
     if path.is_file():
-        return Listing(_listed(path, []) or [Source(str(path), "")])
+        return _listed(path, []) or Listing([Source(str(path), "")])
     listing = Listing()
     _walk(str(path), (), listing, set())
     for source in listing.sources:
         if "/" not in source.id and (listed := _listed(Path(source.path), listing.sources)):
-            used = {source.path, *(other.path for other in listed)}
-            return Listing(
-                listed, listing.unread + [other.path for other in listing.sources if other.path not in used]
-            )
+            used = {source.path, *(other.path for other in listed.sources)}
+            listed.unread = listing.unread + [
+                other.path for other in listing.sources if other.path not in used
+            ]
+            return listed
     if not listing.sources:
         raise InputError(
             f"{path} holds no clips. Put them in {path / '<label>'}, as OpenPose folders or as files of "
@@ -54,26 +60,49 @@ def list_clips(path: Path) -> list[Source]:
     return sources
 
 
-def _listed(path: Path, found: list[Source]) -> list[Source]:
-    """The sources that `path` lists, if it is a manifest."""
+def _listed(path: Path, found: list[Source]) -> Listing | None:
+    """What `path` lists, if it is a manifest."""
     if path.suffix.lower() not in csv_file.SUFFIXES or not path.is_file():
-        return []
+        return None
+    rows, unused = read_manifest(path)
+    if not rows:
+        return None
+    listing = Listing(manifest=str(path))
+    if unused:
+        listing.notes.append(
+            f"Not used in {printable(path.name)}: {count_names(unused, 'column', shown=None)}."
+        )
     by_id = {source.id: source for source in found}
-    sources = []
-    for line, name, about in read_manifest(path):
-        target = path.parent / name
-        if target.exists():
-            clips = [(_id_within(path.parent, clip), clip) for clip in list_clips(target)]
-        elif name in by_id:  # listed without its suffix
-            clips = [(name, by_id[name])]
-        else:
-            raise InputError(
-                f'{path}: line {line} lists "{name}", which is not in {path.parent}. Correct it.'
-            )
-        for own, clip in clips:
-            sources.append(_source(clip.path, tuple(own.split("/")), clip.frame_files))
-            sources[-1].listed = about
-    return sources
+    by_name: dict[str, list[Source]] = {}
+    by_file: dict[tuple[str, str], tuple[Source, list[Row]]] = {}
+    for row in rows:
+        if row.file not in by_name:
+            by_name[row.file] = _sources_named(row, path, by_id)
+        for source in by_name[row.file]:
+            by_file.setdefault((os.path.abspath(source.path), source.id), (source, []))[1].append(row)  # noqa: PTH100
+    has_stretches = any(row.frames for row in rows)
+    for source, own_rows in by_file.values():
+        with blaming(path):
+            source.listed = describe_file(own_rows, has_stretches)
+        listing.sources.append(source)
+        if has_stretches:
+            listing.stretches[printable(source.id)] = [
+                row for row in own_rows if row.frames or row.about.label
+            ]
+    return listing
+
+
+def _sources_named(row: Row, manifest: Path, by_id: dict[str, Source]) -> list[Source]:
+    folder = manifest.parent
+    if os.path.exists(folder / row.file):  # noqa: PTH110 (Path.exists raises for a name that is too long)
+        clips = [(_id_within(folder, clip), clip) for clip in list_clips(folder / row.file)]
+    elif row.file in by_id:  # listed without its suffix
+        clips = [(row.file, by_id[row.file])]
+    else:
+        raise InputError(
+            f'{manifest}: line {row.line} lists "{row.file}", which is not in {folder}. Correct it.'
+        )
+    return [_source(clip.path, tuple(own.split("/")), clip.frame_files) for own, clip in clips]
 
 
 def _id_within(folder: Path, clip: Source) -> str:

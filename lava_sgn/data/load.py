@@ -6,13 +6,15 @@ from pathlib import Path
 
 from lava_sgn.console import note
 from lava_sgn.data import splits
-from lava_sgn.data.cache import stored
-from lava_sgn.data.catalogue import NOBODY, divided, whole
+from lava_sgn.data.cache import parse_cached
+from lava_sgn.data.catalogue import NOBODY, apply_protocol, to_dataset
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.layout import Layout, get_layout, named_layouts
 from lava_sgn.data.listing import list_clips, list_data
-from lava_sgn.data.problems import some
-from lava_sgn.data.store import Store, in_memory
+from lava_sgn.data.parse import Parser
+from lava_sgn.data.problems import count_names, printable
+from lava_sgn.data.store import ParsedClips, in_memory
+from lava_sgn.data.stretches import cut_stretches
 from netx_export.errors import InputError
 
 LayoutChoice = str | Path | Layout | None
@@ -28,48 +30,52 @@ def load(
     what the files settle. `splits` follows `protocol` or the data's default, and is "" where there is none.
     Unless `keep`, no copy of the poses is left in the cache.
     """
-    return _announced(load_quietly(path, layout, protocol, keep)[0])
+    return announce_problems(load_quietly(path, layout, protocol, keep)[0])
 
 
 def load_quietly(
     path: str | Path, layout: LayoutChoice = None, protocol: str | None = None, keep: bool = True
-) -> tuple[Dataset, Store]:
+) -> tuple[Dataset, ParsedClips]:
     """As `load`, with the store behind the clips, which also lists those that were left out."""
     path, protocol = Path(path), protocol.lower() if protocol else None
     listing = list_data(path)
     beside = (path if path.is_dir() else path.parent) / "layout.toml"
-    chosen, trust_up = _chosen(layout or (beside if beside.is_file() else None))
-    store = stored(path, listing.sources, chosen, keep)
+    chosen, trust_up = choose_layout(layout or (beside if beside.is_file() else None))
+    store = parse_cached(path, listing.sources, chosen, keep)
     entries = store.index.entries
     corpus = entries[0].about.corpus
     if listing.empty_folders and not corpus:
         raise InputError(
             f"{listing.empty_folders[0]} is an empty class or split. Put clips in it, or remove it."
         )
-    dataset = whole(store, str(path), chosen, trust_up)
-    dataset = divided(dataset, entries, path, None if protocol in _VALIDATIONS else protocol)
-    doubts = [f"Not read as clips: {some(listing.unread, 'file')}."] if listing.unread else []
+    dataset = to_dataset(store, str(path), chosen, trust_up)
+    dataset = apply_protocol(dataset, entries, path, None if protocol in _VALIDATIONS else protocol)
+    if listing.stretches:
+        dataset = cut_stretches(dataset, entries, listing.stretches, listing.manifest)
+    doubts = [f"Not read as clips: {count_names(listing.unread, 'file')}."] if listing.unread else []
+    doubts += listing.notes
     if isinstance(layout, Layout) and beside.is_file() and get_layout(beside).joints != layout.joints:
         doubts.append(f"{beside} lists other joints than the model has. The clips were read as the model's.")
-    name = corpus or (path.resolve().name if path.is_dir() else path.stem)
+    name = corpus or printable(path.resolve().name if path.is_dir() else path.stem)
     dataset = replace(dataset, name=name, protocol=protocol, problems=(*dataset.problems, *doubts))
     return _VALIDATIONS[protocol](dataset) if protocol in _VALIDATIONS else dataset, store
 
 
 def load_clips(paths: Iterable[str | Path], layout: LayoutChoice = None) -> Dataset:
     """Read clip files or OpenPose folders in the order given, with their paths for ids. None may be empty."""
-    chosen, trust_up = _chosen(layout)
+    chosen, trust_up = choose_layout(layout)
     sources = [source for path in paths for source in list_clips(Path(path))]
     if not sources:
         raise InputError("No clip was given. Name at least one file or OpenPose folder.")
-    store = in_memory(sources, chosen)
+    parser = Parser(chosen)
+    store = in_memory(parser.read_all(sources), parser)
     for entry in store.index.entries:
         if not entry.frames:
             raise InputError(f"{entry.about.id}: {entry.about.left_out or NOBODY}. Give another clip.")
-    return _announced(whole(store, sources[0].id, chosen, trust_up))
+    return announce_problems(to_dataset(store, printable(sources[0].id), chosen, trust_up))
 
 
-def _chosen(layout: LayoutChoice) -> tuple[Layout | None, bool]:
+def choose_layout(layout: LayoutChoice) -> tuple[Layout | None, bool]:
     """The layout, and whether its `up` was meant for these clips."""
     if layout is None or isinstance(layout, Layout):
         return layout, layout is not None
@@ -77,7 +83,7 @@ def _chosen(layout: LayoutChoice) -> tuple[Layout | None, bool]:
     return found, found is not named_layouts().get(found.name)
 
 
-def _announced(dataset: Dataset) -> Dataset:
+def announce_problems(dataset: Dataset) -> Dataset:
     for problem in dataset.problems:
         note(problem)
     return dataset

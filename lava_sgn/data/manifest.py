@@ -1,48 +1,119 @@
-"""A table that lists clip files with their labels, and perhaps their people, views and splits."""
+"""A table that lists files, or stretches of them, with their labels, people, views and splits."""
 
+import math
+import re
 from pathlib import Path
+from typing import NamedTuple
 
 from lava_sgn.data.readers.columns import has_coordinates
 from lava_sgn.data.readers.csv_file import open_table, roles
-from lava_sgn.data.readers.text import blaming
+from lava_sgn.data.readers.text import blaming, folded
 from lava_sgn.data.recording import About
 from lava_sgn.data.splits import SPLIT_NAMES
 from netx_export.errors import InputError
 
+_ROLES = ("file", "clip", "label", "subject", "body", "view", "split", "start", "end", "fps")
+_TIME_TITLE = re.compile(
+    r"(start|begin|onset|end|stop)[\W_]*(time|ms|s|secs?|seconds)(?![a-z]).*", re.IGNORECASE
+)
 
-def read_manifest(path: Path) -> list[tuple[int, str, About]]:
-    """(line, relative path, what is said of it) for each row, or nothing if the table is not a manifest."""
+
+class Row(NamedTuple):
+    line: int
+    file: str  # relative to the manifest
+    about: About
+    frames: tuple[int, int] | None  # `start` and `end`
+
+
+def read_manifest(path: Path) -> tuple[list[Row], list[str]]:
+    """The rows, and the titles of the columns that were not used. No rows if the table is not a manifest."""
     with (
         blaming(path),
         open_table(path, lambda header: has_coordinates(header) or _lists_files(header)) as table,
     ):
         if table is None or has_coordinates(table.header):
-            return []
-        columns = roles(table.header)
-        listed: dict[str, tuple[int, str, About]] = {}
-        for line, row in table.rows:
-            cells = {role: row[column].strip() for role, column in columns.items()}
-            name = (cells.get("file") or cells.get("clip", "")).replace("\\", "/")
-            person, split = cells.get("subject") or cells.get("body", ""), cells.get("split", "")
-            label = cells.get("label", "")
-            if not name or not (label if "label" in columns else person):
-                raise InputError(
-                    f"line {line} lacks its file, label or person. Fill it in, or remove the line."
-                )
-            if "split" in columns and split.lower() not in SPLIT_NAMES:
-                raise InputError(f'line {line} has the split "{split}". Use train, test, gallery or probe.')
-            if name in listed:
-                raise InputError(
-                    f'line {line} lists "{name}" again, after line {listed[name][0]}. Remove one.'
-                )
-            listed[name] = (
-                line,
-                name,
-                About("", label, person, cells.get("view", ""), {"": split} if split else {}),
-            )
-        if not listed:
+            return [], []
+        columns = {role: column for role, column in roles(table.header).items() if role in _ROLES}
+        unused = [
+            title for column, title in enumerate(table.header) if title and column not in columns.values()
+        ]
+        bounds = [table.header[columns[role]] for role in ("start", "end") if role in columns]
+        if len(bounds) == 1 or any(map(_TIME_TITLE.fullmatch, bounds or unused)):
+            found = '" and "'.join(bounds or filter(_TIME_TITLE.fullmatch, unused))
+            raise InputError(f'it has "{found}". Give a stretch as "start" and "end", both in frames.')
+        rows = [
+            _row(line, {role: row[at].strip() for role, at in columns.items()}) for line, row in table.rows
+        ]
+        if not rows:
             raise InputError("it lists no clips. Add a row for each.")
-        return list(listed.values())
+        has_stretches = any(row.frames for row in rows)
+        for row in rows:
+            labelled = row.about.label if "label" in columns else row.about.person
+            if not row.file or not (labelled or (has_stretches and not row.frames)):
+                raise InputError(
+                    f"line {row.line} lacks its file, label or person. Fill it in, or remove the line."
+                )
+        return rows, unused
+
+
+def describe_file(rows: list[Row], has_stretches: bool) -> About:
+    """What the rows that list one file say of it as a whole."""
+    first = rows[0]
+    fps = next((row.about.fps for row in rows if row.about.fps), 0.0)
+    lines: dict[object, int] = {}
+    for row in rows:
+        listed = (row.frames, folded(row.about.label)) if has_stretches else None
+        if (earlier := lines.setdefault(listed, row.line)) != row.line:
+            raise InputError(f'line {row.line} lists "{row.file}" again, after line {earlier}. Remove one.')
+        if row.about.splits != first.about.splits:
+            raise InputError(
+                f'line {row.line} puts "{row.file}" in another split than line {first.line} does. Keep a '
+                f"recording in one split, since its stretches resemble one another."
+            )
+        if row.about.fps not in (0, fps):
+            raise InputError(f'line {row.line} gives "{row.file}" another fps than {fps:g}. Correct it.')
+    if not has_stretches:
+        return first.about
+    people, views = {row.about.person for row in rows} - {""}, {row.about.view for row in rows} - {""}
+    person, view = (names.pop() if len(names) == 1 else "" for names in (people, views))
+    return About(person=person, view=view, splits=first.about.splits, fps=fps)
+
+
+def _row(line: int, cells: dict[str, str]) -> Row:
+    name = (cells.get("file") or cells.get("clip", "")).replace("\\", "/")
+    split = cells.get("split", "")
+    if "split" in cells and split.lower() not in SPLIT_NAMES:
+        raise InputError(f'line {line} has the split "{split}". Use train, test, gallery or probe.')
+    fps = _number(cells["fps"]) if cells.get("fps") else 0.0
+    if cells.get("fps") and not 0 < fps < math.inf:
+        raise InputError(f'line {line} has the fps "{cells["fps"]}". Give a number above 0, or nothing.')
+    person = cells.get("subject") or cells.get("body", "")
+    splits = {"": SPLIT_NAMES[split.lower()]} if split else {}
+    about = About("", cells.get("label", ""), person, cells.get("view", ""), splits, fps=fps)
+    return Row(line, name, about, _frames(line, cells.get("start", ""), cells.get("end", "")))
+
+
+def _frames(line: int, start: str, end: str) -> tuple[int, int] | None:
+    if not (start or end):
+        return None
+    if not all(re.fullmatch(r"-?\d{1,15}([.,]00?)?", text) for text in (start, end)):
+        raise InputError(
+            f'line {line} has the start "{start}" and the end "{end}". Give both as whole frame numbers, '
+            f"without separators."
+        )
+    if _number(end) <= _number(start):
+        raise InputError(
+            f"line {line} ends at {end}, which is not after its start, {start}. The end is one past the last "
+            f"frame. Correct it."
+        )
+    return int(_number(start)), int(_number(end))
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
 
 
 def _lists_files(header: list[str]) -> bool:

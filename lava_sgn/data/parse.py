@@ -15,6 +15,7 @@ from lava_sgn.data.clip import Clip, clean
 from lava_sgn.data.joints import layouts_for, settle
 from lava_sgn.data.layout import Layout
 from lava_sgn.data.readers.text import blaming
+from lava_sgn.data.recording import Recording
 from lava_sgn.data.sources import Source, recordings
 from netx_export.errors import InputError, RunError
 
@@ -34,19 +35,21 @@ class Parser:
     def read(self, source: Source) -> Iterator[Clip]:
         with blaming(source.path):
             count = 0
-            for count, recording in enumerate(recordings(source), 1):
-                if not recording.points.size or recording.about.left_out:
-                    yield Clip(recording.about, [], {})
-                    continue
-                if self.own_layouts is None:
-                    self.own_layouts = [layout.name for layout in layouts_for(recording)]
-                self.layout = self.layout or settle(recording)
+            for count, recording in enumerate(recordings(source, self.layout), 1):
                 try:
-                    yield clean(recording, self.layout, self.everybody)
+                    yield self.clean(recording)
                 except InputError as error:
                     raise InputError(f"clip {recording.about.id}: {error}" if count > 1 else error) from error
             if not count:
                 raise InputError("it holds no clips. Export it again, or remove it.")
+
+    def clean(self, recording: Recording) -> Clip:
+        if not recording.points.size or recording.about.left_out:
+            return Clip(recording.about, [], {}, recording.numbers)
+        if self.own_layouts is None:
+            self.own_layouts = [layout.name for layout in layouts_for(recording)]
+        self.layout = self.layout or settle(recording)
+        return clean(recording, self.layout, self.everybody)
 
     def read_all(self, sources: list[Source]) -> Iterator[Clip]:
         """In the order of `sources`."""

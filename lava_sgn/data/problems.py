@@ -1,8 +1,10 @@
 """Sentences that tell a user what was wrong with the data, and what was done about it."""
 
+import os
 from collections.abc import Iterable, Sequence
 
 _REPAIRS = {
+    "missing_values": "Values that are missing or not finite, and were interpolated: {count:,}, in {clips}.",
     "undetected_joints": "Undetected joints (zero, NaN, low confidence) filled in: {count:,}, in {clips}.",
     "absent_joints": "Joints detected in no frame, and put on their neighbours: {count:,}, in {clips}.",
     "empty_frames": "Empty frames filled in: {count:,}, in {clips}.",
@@ -15,10 +17,18 @@ _REPAIRS = {
 }
 
 
-def some(names: Sequence[str], noun: str = "clip") -> str:
+def printable(name: str) -> str:
+    r"""A file's name as valid text: a byte that is not UTF-8 is written like "\xe9"."""
+    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
+
+
+def count_names(names: Sequence[str], noun: str = "clip", shown: int | None = 3) -> str:
     """Such as "5 clips (a, b, c, ...)"."""
-    shown = ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
-    return f"{len(names):,} {noun}{'s' * (len(names) != 1)} ({shown})"
+    listed = printable(", ".join(names[:shown])) + (", ..." if len(names) > len(names[:shown]) else "")
+    return f"{len(names):,} {noun}{'s' * (len(names) != 1)} ({listed})"
+
+
+some = count_names
 
 
 def repair_notes(clips: Iterable[tuple[str, dict[str, int]]]) -> list[str]:
@@ -32,6 +42,6 @@ def repair_notes(clips: Iterable[tuple[str, dict[str, int]]]) -> list[str]:
         if counts:
             worst_first = [name for _, name in sorted(counts, key=lambda pair: -pair[0])]
             notes.append(
-                _REPAIRS[kind].format(count=sum(count for count, _ in counts), clips=some(worst_first))
+                _REPAIRS[kind].format(count=sum(count for count, _ in counts), clips=count_names(worst_first))
             )
     return notes

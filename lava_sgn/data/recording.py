@@ -26,6 +26,10 @@ class About(msgspec.Struct, array_like=True, gc=False):
     """Why it is not used."""
     folder: str = ""
     """The folder that it is filed under, which in gait data is the person, whatever the file says."""
+    fps: float = 0.0
+    """How many of the file's frame numbers pass in a second; 0 if unknown."""
+    source: str = ""
+    """The id of the file or folder that it was read from."""
 
 
 @dataclass
@@ -57,6 +61,16 @@ def from_array(poses: NDArray[np.float32], confidence: NDArray[np.float32] | Non
         bodies=np.repeat(np.arange(people), frames).tolist(),
         bare=confidence is None,
     )
+
+
+def from_channels(values: NDArray[np.float32]) -> Recording:
+    """From (steps, channels) that are no skeleton, or (steps,) of one channel."""
+    if values.ndim not in (1, 2) or not values.size:
+        raise InputError(f"its shape is {values.shape}. With --layout none, a clip is (steps, channels).")
+    limits.at_most(len(values), limits.FRAMES_PER_CLIP, "steps")
+    limits.at_most(values[0].size, limits.CHANNELS, "channels")
+    steps = np.arange(len(values))
+    return Recording(values.reshape(len(values), 1, -1), steps, steps)
 
 
 def timeline(numbers: Sequence[int] | NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -7,6 +7,8 @@ from pathlib import Path
 import msgspec
 from natsort import natsorted
 
+from lava_sgn.data.layout import NO_SKELETON, Layout
+from lava_sgn.data.problems import printable
 from lava_sgn.data.readers import arrays, json_files, kinect, pickles, public, tables
 from lava_sgn.data.recording import About, Recording
 from netx_export.errors import InputError
@@ -59,11 +61,13 @@ def openpose_videos(folder: str, names: list[str]) -> dict[str, list[str]]:
     return {video: files for video, files in videos.items() if _is_openpose(Path(folder, files[0]))}
 
 
-def recordings(source: Source) -> Iterator[Recording]:
+def recordings(source: Source, layout: Layout | None) -> Iterator[Recording]:
     """A manifest's word comes first. Then a folder's split counts before the file's, and its label after."""
     path = Path(source.path)
     if source.frame_files:
         found = json_files.read_openpose(path, source.frame_files)
+    elif layout == NO_SKELETON:
+        found = arrays.read_channels(path)
     elif reader := reader_for(path.name):
         found = reader(path)
     else:
@@ -81,6 +85,8 @@ def recordings(source: Source) -> Iterator[Recording]:
         about.folder = "" if about.corpus or listed.person or listed.label else source.label
         about.person, about.view = listed.person or about.person, listed.view or about.view
         about.splits = listed.splits or ({"": source.split} if source.split else about.splits)
+        about.fps, about.source = listed.fps or about.fps, printable(source.id)
+        about.id, about.label, about.folder = map(printable, (about.id, about.label, about.folder))
         yield recording
 
 

@@ -2,6 +2,7 @@
 
 import io
 import mmap
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -10,11 +11,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from lava_sgn.data.clip import Clip
 from lava_sgn.data.dataset import digest
-from lava_sgn.data.layout import Layout
+from lava_sgn.data.layout import NO_SKELETON, Layout
 from lava_sgn.data.parse import Parser
 from lava_sgn.data.recording import About
-from lava_sgn.data.sources import Source
 from netx_export.errors import InputError
 
 
@@ -23,6 +24,10 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     frames: list[int]  # of each track; the tracks follow one another in the block
     repairs: dict[str, int]
     digest: int
+    first_frames: list[int]  # these four as in a Dataset
+    start: int
+    end: int
+    frame_step: float
 
 
 class Index(msgspec.Struct):
@@ -35,42 +40,52 @@ class Index(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Store:
+class ParsedClips:
     index: Index
     poses: NDArray[np.float32]  # (frames of all tracks, joints, dims)
 
 
-def write_store(file: BinaryIO, sources: list[Source], layout: Layout | None, signature: str = "") -> None:
-    """The poses, then the index, then the index's length in eight bytes."""
-    parser = Parser(layout)
+def write_store(file: BinaryIO, clips: Iterable[Clip], parser: Parser, signature: str = "") -> None:
+    """The poses, then the index, then the index's length in eight bytes. `clips` come from `parser`."""
     entries, dims, first, in_image = [], 0, "", True
-    for clip in parser.read_all(sources):
-        tracks = [track.poses for track in clip.tracks]
-        for poses in tracks:
-            dims, first, in_image = dims or poses.shape[2], first or clip.about.id, in_image and clip.in_image
-            if poses.shape[2] != dims:
+    for clip in clips:
+        for track in clip.tracks:
+            found = track.poses.shape[2]
+            dims, first, in_image = dims or found, first or clip.about.id, in_image and clip.in_image
+            if found != dims and parser.layout == NO_SKELETON:
                 raise InputError(
-                    f"{clip.about.id} is {poses.shape[2]}D, but {first} is {dims}D. Use one kind; if a "
-                    f'third value was misjudged, set third_value = "z" or "confidence" in a layout file.'
+                    f"{clip.about.id} has {found} channels, but {first} has {dims}. Give every clip as "
+                    f"(steps, channels), with the same channels."
                 )
-            file.write(poses.tobytes())
-        entries.append(Entry(clip.about, [len(poses) for poses in tracks], clip.repairs, digest(tracks)))
-    try:
-        index = msgspec.msgpack.encode(
-            Index(signature, parser.layout, parser.own_layouts or [], dims, in_image, entries)
-        )
-    except UnicodeError as error:
-        raise InputError(f"The name {error.args[1]!r} is not valid UTF-8. Rename it.") from error
+            if found != dims:
+                raise InputError(
+                    f"{clip.about.id} is {found}D, but {first} is {dims}D. Use one kind; if a third value "
+                    f'was misjudged, set third_value = "z" or "confidence" in a layout file.'
+                )
+            file.write(track.poses.tobytes())
+        entries.append(_entry(clip))
+    index = msgspec.msgpack.encode(
+        Index(signature, parser.layout, parser.own_layouts or [], dims, in_image, entries)
+    )
     file.write(index + len(index).to_bytes(8, "little"))
 
 
-def in_memory(sources: list[Source], layout: Layout | None) -> Store:
+def _entry(clip: Clip) -> Entry:
+    tracks = [track.poses for track in clip.tracks]
+    start, last = (int(clip.numbers[0]), int(clip.numbers[-1])) if len(clip.numbers) else (0, 0)
+    step = (last - start) / (len(clip.numbers) - 1) if last > start else 1.0
+    firsts = [int(track.numbers[0]) for track in clip.tracks]
+    frames = [len(poses) for poses in tracks]
+    return Entry(clip.about, frames, clip.repairs, digest(tracks), firsts, start, last + round(step), step)
+
+
+def in_memory(clips: Iterable[Clip], parser: Parser) -> ParsedClips:
     file = io.BytesIO()
-    write_store(file, sources, layout)
+    write_store(file, clips, parser)
     return _store(file.getvalue())
 
 
-def open_store(path: Path) -> Store | None:
+def open_store(path: Path) -> ParsedClips | None:
     """None if the file is missing or damaged."""
     try:
         with path.open("rb") as file:
@@ -79,7 +94,7 @@ def open_store(path: Path) -> Store | None:
         return None
 
 
-def _store(block: bytes | mmap.mmap) -> Store:
+def _store(block: bytes | mmap.mmap) -> ParsedClips:
     end = len(block) - 8 - int.from_bytes(block[-8:], "little")
     if end < 0:
         raise ValueError("the index is longer than the file")
@@ -88,4 +103,4 @@ def _store(block: bytes | mmap.mmap) -> Store:
     shape = (frames, len(index.layout.joints) if index.layout else 0, index.dims)
     if 4 * frames * shape[1] * shape[2] != end:
         raise ValueError("the index is not that of the poses")
-    return Store(index, np.ndarray(shape, np.float32, block))
+    return ParsedClips(index, np.ndarray(shape, np.float32, block))

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from lava_sgn.data.layout import get_layout
 
-Floats = NDArray[np.float64]
-Angles = dict[str, tuple[Floats | float, Floats | float]]
+_Doubles = NDArray[np.float64]
+Angles = dict[str, tuple[_Doubles | float, _Doubles | float]]
 """For a joint, the (forward, sideways) swing in radians of the bones that hang from it."""
 
 LAYOUT = msgspec.structs.replace(get_layout("kard15"), name="synthetic15")
@@ -34,7 +34,7 @@ _OFFSETS = {
 
 
 def _stride(
-    phase: Floats, leg: float = 0.45, knee: float = 0.5, arm: float = 0.35, elbow: float = 0.3
+    phase: _Doubles, leg: float = 0.45, knee: float = 0.5, arm: float = 0.35, elbow: float = 0.3
 ) -> Angles:
     angles: Angles = {}
     for side, angle in (("left", phase), ("right", phase + np.pi)):
@@ -45,12 +45,12 @@ def _stride(
     return angles
 
 
-def _both(part: str, forward: Floats | float, outward: Floats | float = 0.0) -> Angles:
+def _both(part: str, forward: _Doubles | float, outward: _Doubles | float = 0.0) -> Angles:
     return {f"left_{part}": (forward, outward), f"right_{part}": (forward, -outward)}
 
 
 # From the phase of a repeated movement, and an effort that rises from 0 to 1 and falls again.
-_ACTIONS: dict[str, Callable[[Floats, Floats], Angles]] = {
+_ACTIONS: dict[str, Callable[[_Doubles, _Doubles], Angles]] = {
     "wave": lambda phase, effort: {
         "right_shoulder": (0.3 * effort, -1.5 * effort),
         "right_elbow": (0.0, -effort * (1.2 + 0.6 * np.sin(phase))),
@@ -78,10 +78,8 @@ def write_actions(folder: str | Path, clips_per_class: int = 30, seed: int = 0) 
     rng = np.random.default_rng(seed)
     for action, move in _ACTIONS.items():
         for clip in range(clips_per_class):
-            time = np.linspace(0, 1, rng.integers(24, 56))
-            phase = 2 * np.pi * (rng.uniform(1.5, 3) * time + rng.random())
-            effort = np.sin(np.pi * time ** rng.uniform(0.7, 1.4)) * rng.uniform(0.6, 1.1)
-            poses = _film(move(phase, effort), _bone_scales(rng), len(time), rng, fidget=0.15)
+            phase, effort = _performance(rng)
+            poses = _film(move(phase, effort), _bone_scales(rng), len(phase), rng, fidget=0.15)
             _save(Path(folder, action, f"{action}_{clip:03}.npy"), poses)
     return _with_layout(Path(folder))
 
@@ -102,16 +100,57 @@ def write_walks(
     return _with_layout(Path(folder))
 
 
+def write_recordings(folder: str | Path, recordings: int = 8, actions: int = 12, seed: int = 0) -> Path:
+    """Write `recordings/*.npy`, in which somebody acts now and then, `manifest.csv` and `layout.toml`.
+
+    Each is of another person, at 30 frames a second, and has so many `actions` with one to three seconds of
+    idle movement around each. The last quarter of the recordings is the test split.
+    """
+    rng = np.random.default_rng(seed)
+    lines = ["file,start,end,label,person,split,fps"]
+    for recording in range(recordings):
+        person = f"person{recording + 1:03}"
+        split = "test" if recording >= recordings - max(1, recordings // 4) else "train"
+        longest = (actions + 1) * 150
+        angles = {joint: np.zeros((2, longest)) for joint in _OFFSETS}
+        start = int(rng.integers(30, 90))
+        for action in rng.permutation(np.resize(list(_ACTIONS), actions)):
+            phase, effort = _performance(rng)
+            end = start + len(phase)
+            eased = np.minimum(4 * np.sin(np.linspace(0, np.pi, len(phase))), 1)  # from rest, and back to it
+            for joint, (forward, sideways) in _ACTIONS[action](phase, effort).items():
+                angles[joint][:, start:end] = forward * eased, sideways * eased
+            lines.append(f"recordings/{person}.npy,{start},{end},{action},{person},{split},30")
+            start = end + int(rng.integers(30, 90))
+        swings: Angles = {joint: (both[0, :start], both[1, :start]) for joint, both in angles.items()}
+        poses = _film(swings, _bone_scales(rng), start, rng, fidget=0.08, sways=start / 90)
+        _save(Path(folder, "recordings", f"{person}.npy"), poses)
+    Path(folder, "manifest.csv").write_text("\n".join([*lines, ""]))
+    return _with_layout(Path(folder))
+
+
+def _performance(rng: np.random.Generator) -> tuple[_Doubles, _Doubles]:
+    """The phase and the effort in each frame of one action."""
+    time = np.linspace(0, 1, rng.integers(24, 56))
+    phase = 2 * np.pi * (rng.uniform(1.5, 3) * time + rng.random())
+    return phase, np.sin(np.pi * time ** rng.uniform(0.7, 1.4)) * rng.uniform(0.6, 1.1)
+
+
 def _bone_scales(rng: np.random.Generator) -> dict[str, float]:
     height = rng.uniform(0.85, 1.15)
     return {part: height * rng.normal(1, 0.05) for part in ("torso", "neck", "head", *_LEFT)}
 
 
 def _film(
-    angles: Angles, scales: dict[str, float], frames: int, rng: np.random.Generator, fidget: float
-) -> Floats:
+    angles: Angles,
+    scales: dict[str, float],
+    frames: int,
+    rng: np.random.Generator,
+    fidget: float,
+    sways: float = 1,
+) -> _Doubles:
     """(frames, joints, 3), seen from a random side and distance, with a sensor's noise."""
-    sway = np.linspace(0, 2 * np.pi, frames)[:, None]
+    sway = np.linspace(0, 2 * np.pi * sways, frames)[:, None]
     places = {"": np.zeros((frames, 3))}
     turns = {"": _rotation(np.full(frames, rng.uniform(-0.9, 0.9)), axis=1)}
     for name, offset in _OFFSETS.items():
@@ -127,7 +166,7 @@ def _film(
     return np.asarray(poses + rng.uniform((-1, -1, 2), (1, -0.6, 4)) + rng.normal(0, 0.012, poses.shape))
 
 
-def _rotation(angle: Floats, axis: int) -> Floats:
+def _rotation(angle: _Doubles, axis: int) -> _Doubles:
     matrix = np.tile(np.eye(3), (len(angle), 1, 1))
     a, b = (axis + 1) % 3, (axis + 2) % 3
     matrix[:, a, a] = matrix[:, b, b] = np.cos(angle)
@@ -135,7 +174,7 @@ def _rotation(angle: Floats, axis: int) -> Floats:
     return matrix
 
 
-def _save(file: Path, poses: Floats) -> None:
+def _save(file: Path, poses: _Doubles) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     np.save(file, poses.astype(np.float32))
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from lava_sgn.data.clip import Track
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.gaps import detected, fill
-from lava_sgn.data.layout import Layout
+from lava_sgn.data.layout import NO_SKELETON, Layout
 from lava_sgn.data.readers.detections import gather, parse_json, people_in
 from lava_sgn.data.readers.text import blaming
+from lava_sgn.data.recording import as_floats
 from lava_sgn.data.tracking import Tracker
 from netx_export.errors import InputError
 
@@ -80,6 +81,11 @@ def live_windows(lines: Iterable[str], layout: Layout, dims: int, window: int, h
 
 def _poses(line: str, layout: Layout, dims: int) -> NDArray[np.float32]:
     """(people, joints, dims), with NaN for an undetected joint."""
+    if layout == NO_SKELETON:
+        values = as_floats(parse_json(line))
+        if values.size != dims or not np.isfinite(values).all():
+            raise InputError(f"it is not a list of {dims} finite numbers. Send one for each channel.")
+        return values.reshape(1, 1, dims)
     people = people_in(parse_json(line))
     if not people:
         return np.zeros((0, len(layout.joints), dims), dtype=np.float32)

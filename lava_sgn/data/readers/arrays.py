@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from lava_sgn.data import limits
 from lava_sgn.data.readers import public
-from lava_sgn.data.recording import About, Recording, as_floats, from_array
+from lava_sgn.data.recording import About, Recording, as_floats, from_array, from_channels
 from netx_export.errors import InputError
 
 _POSES = ("keypoints", "keypoint", "poses", "pose", "skeletons", "skeleton", "joints", "data", "x")
@@ -33,6 +33,15 @@ def read_npy(path: Path) -> Iterator[Recording]:
     ):
         recording.layout = "kgbd20"
     yield recording
+
+
+def read_channels(path: Path) -> Iterator[Recording]:
+    with _undamaged(), path.open("rb") as file:
+        if path.suffix.lower() == ".npz":
+            with zipfile.ZipFile(file) as archive, archive.open(archive.namelist()[0]) as member:
+                yield from_channels(as_floats(_array(member)))
+        else:
+            yield from_channels(as_floats(_array(file)))
 
 
 def read_npz(path: Path) -> Iterator[Recording]:
@@ -67,7 +76,8 @@ def clip_from_array(poses: NDArray[np.float32], scores: NDArray[np.float32] | No
     ):
         raise InputError(
             f"its shape is {poses.shape}. Save one clip to a file, as (frames, joints, 2 or 3) or "
-            f"(people, frames, joints, 2 or 3) with at most {_PEOPLE_AXIS} people."
+            f"(people, frames, joints, 2 or 3) with at most {_PEOPLE_AXIS} people. If it is no "
+            f"skeleton, add --layout none."
         )
     if poses.ndim == 3:
         poses, scores = poses[None], None if scores is None else scores[None]

@@ -27,6 +27,9 @@ _ROLES = {
     "split": "split set subset",
     "frame": "frame frameid frameidx frameindex framenumber framenum frameno imagename imageid image",
     "time": "time timestamp timestampms times timems t",
+    "start": "start startframe framestart begin beginframe firstframe from onset",
+    "end": "end endframe frameend stop stopframe to",
+    "fps": "fps framerate samplerate samplingrate",
     "joint": "joint jointid jointindex jointname landmark landmarkid landmarkindex landmarkname keypoint "
     "keypointid keypointname bodypart",
 }

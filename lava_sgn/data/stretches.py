@@ -1,0 +1,92 @@
+"""Clips that are stretches of longer recordings."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lava_sgn.data.catalogue import NOBODY, one_spelling
+from lava_sgn.data.dataset import Dataset, digest
+from lava_sgn.data.manifest import Row
+from lava_sgn.data.problems import count_names
+from lava_sgn.data.store import Entry
+from netx_export.errors import InputError
+
+
+def cut_stretches(
+    recordings: Dataset, entries: list[Entry], listed: dict[str, list[Row]], manifest: str
+) -> Dataset:
+    """A clip for each stretch that the manifest lists, by source, with `recordings` kept beside them."""
+    source, clips = Counter(entry.about.source for entry in entries).most_common(1)[0]
+    if clips > 1:
+        raise InputError(
+            f"{manifest}: {source} holds {clips} clips. With stretches, save a file a recording."
+        )
+    sources = {entry.about.id: entry.about.source for entry in entries}
+    found = []
+    for owner, name in enumerate(recordings.ids.tolist()):
+        first, limit = int(recordings.starts[owner]), int(recordings.ends[owner])
+        for row in listed[sources[name]]:
+            start, end = row.frames or (first, limit)
+            if start < first or end > limit:
+                raise InputError(
+                    f'{manifest}: line {row.line} has the stretch {start} to {end}, but "{row.file}" has the '
+                    f"frames {first} to {limit - 1}. Correct it; the end is one past the last frame."
+                )
+            found.append((owner, start, end, row.line, row.about))
+    if not found:
+        raise InputError(f"{manifest}: no stretch is left. {' '.join(recordings.problems)} Add some.")
+    owners, starts, ends, lines, abouts = zip(*sorted(found), strict=True)
+    stretches = cut(recordings, np.array(owners), np.array(starts), np.array(ends))
+    people = one_spelling([about.person or own for about, own in zip(abouts, stretches.people, strict=True)])
+    labels = one_spelling([about.label or own for about, own in zip(abouts, stretches.labels, strict=True)])
+    stretches = replace(
+        stretches,
+        ids=_distinct(stretches.ids.tolist(), lines),
+        labels=np.array(people if recordings.task == "gait" else labels),
+        people=np.array(people),
+        views=np.array([about.view or own for about, own in zip(abouts, stretches.views, strict=True)]),
+    )
+    empty = stretches.spans[:, 0, 1] == 0
+    if gone := sorted(set(stretches.labels[empty]) - set(stretches.labels[~empty])):
+        raise InputError(
+            f'{manifest}: the class "{gone[0]}" is empty, since {NOBODY}. Correct its stretches.'
+        )
+    notes = [f"Left out {count_names(stretches.ids[empty].tolist())}: {NOBODY}."] if empty.any() else []
+    whole = replace(recordings, labels=np.full(len(recordings), ""))
+    return replace(stretches.take(~empty), recordings=whole, problems=(*notes, *recordings.problems))
+
+
+def cut(
+    recordings: Dataset, owners: NDArray[np.intp], starts: NDArray[np.int64], ends: NDArray[np.int64]
+) -> Dataset:
+    """For each owner, a row of `recordings`, its frames from a start up to an end."""
+    clips = recordings.take(owners)
+    spans, first_frames = np.zeros_like(clips.spans), np.zeros_like(clips.first_frames)
+    last_owner, numbers = -1, []
+    for clip, owner in enumerate(owners):
+        if owner != last_owner:
+            last_owner, numbers = owner, recordings.frame_numbers(owner)
+        place = 0
+        for track, own in enumerate(numbers):
+            first, limit = np.searchsorted(own, (starts[clip], ends[clip]))
+            if limit > first:
+                spans[clip, place] = recordings.spans[owner, track, 0] + first, limit - first
+                first_frames[clip, place] = own[first]
+                place += 1
+    ids = np.array(
+        [f"{name}@{start}-{end}" for name, start, end in zip(clips.ids, starts, ends, strict=True)]
+    )
+    clips = replace(clips, ids=ids, spans=spans, first_frames=first_frames, starts=starts, ends=ends)
+    digests = [digest(clips.tracks(clip)) for clip in range(len(clips))]
+    return replace(clips, digests=np.array(digests, dtype=np.uint64))
+
+
+def _distinct(ids: list[str], lines: Sequence[int]) -> NDArray[np.str_]:
+    """Two labels may share one stretch. Their lines in the manifest then tell them apart."""
+    counts = Counter(ids)
+    return np.array(
+        [f"{name}#{line}" if counts[name] > 1 else name for name, line in zip(ids, lines, strict=True)]
+    )
