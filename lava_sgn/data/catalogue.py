@@ -48,6 +48,7 @@ def to_dataset(store: ParsedClips, name: str, layout: Layout | None, trust_up: b
         problems=tuple(repair_notes((entry.about.id, entry.repairs) for entry in entries if entry.repairs)),
         digests=np.array([entry.digest for entry in entries], dtype=np.uint64),
         task="arrays" if layout == NO_SKELETON else "action",
+        estimator=next((entry.about.estimator for entry in entries if entry.about.estimator), ""),
         fps=np.array([entry.about.fps / entry.frame_step for entry in entries]),
         starts=np.array([entry.start for entry in entries]),
         ends=np.array([entry.end for entry in entries]),
@@ -94,8 +95,8 @@ def apply_protocol(dataset: Dataset, entries: list[Entry], path: str | Path, pro
     splits = [SPLIT_NAMES.get(split.lower(), "") for split in splits]
     present = set(splits)
     unused = {"": "in no split"} if present != {""} else {}
-    if "val" in present and present & {"test", "probe"}:
-        unused["val"] = "a validation split is used only where there is no test split"
+    if present & {"gallery", "probe"}:
+        unused["val"] = "gait data has no use for a validation split"
     reasons = np.array(
         [
             entry.about.left_out or unused.get(split, "" if entry.frames else NOBODY)
@@ -103,8 +104,11 @@ def apply_protocol(dataset: Dataset, entries: list[Entry], path: str | Path, pro
         ]
     )
     # Training clips alone are data without a split, of which a part can be held out.
-    renamed = {"val": "test", "train": "" if present == {"train"} and protocol is None else "train"}
-    dataset = replace(dataset, splits=np.array([renamed.get(split, split) for split in splits]))
+    renamed = {"train": ""} if present == {"train"} and protocol is None else {}
+    if tests_on_validation := "val" in present and not present & {"test", "probe"}:
+        renamed["val"] = "test"
+    splits = [renamed.get(split, split) for split in splits]
+    dataset = replace(dataset, splits=np.array(splits), tests_on_validation=tests_on_validation)
     if present & {"gallery", "probe"} or entries[0].about.corpus == "casia-b":
         if dataset.task == "arrays":
             raise InputError(

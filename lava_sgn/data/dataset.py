@@ -43,7 +43,7 @@ class Dataset:
     labels: NDArray[np.str_]
     people: NDArray[np.str_]
     views: NDArray[np.str_]
-    splits: NDArray[np.str_]  # "train", "test", "gallery", "probe" or ""
+    splits: NDArray[np.str_]  # "train", "val", "test", "gallery", "probe" or ""
     task: Literal["action", "gait", "arrays"] = "action"  # in gait data the label is the person
     protocol: str | None = None  # what made `splits`, where the files do not say it themselves
     problems: tuple[str, ...] = ()  # what was wrong with the files, and what was done about it
@@ -55,6 +55,8 @@ class Dataset:
     first_frames: NDArray[np.int64] = field(default_factory=_empty)  # (clips, most people): of tracks
     frame_steps: NDArray[np.float64] = field(default_factory=_empty)  # 5 if a file counts 0, 5, 10
     recordings: "Dataset | None" = None  # the whole recordings, if the clips are stretches
+    tests_on_validation: bool = False  # the "test" clips are a validation split
+    estimator: str = ""  # the pose estimator, if the poses came from our own
 
     def __post_init__(self) -> None:
         clips = len(self.ids)

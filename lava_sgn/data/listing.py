@@ -24,6 +24,7 @@ class Listing:
     sources: list[Source] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)  # files that are neither clips nor strays
     empty_folders: list[str] = field(default_factory=list)  # those that would be a class or a split
+    runs: int = 0  # folders that `train` wrote, which are passed over
     manifest: str = ""
     stretches: dict[str, list[Row]] = field(default_factory=dict)  # by source, if the manifest has any
     notes: list[str] = field(default_factory=list)
@@ -118,7 +119,7 @@ def _walk(folder: str, parts: tuple[str, ...], listing: Listing, above: set[str]
         entries = sorted(
             (entry.name, entry.is_dir()) for entry in scanned if not _STRAY.fullmatch(entry.name)
         )
-    before = len(listing.sources)
+    before = len(listing.sources) + listing.runs
     names = [name for name, is_folder in entries if not is_folder]
     videos = openpose_videos(folder, names)
     for video, files in videos.items():
@@ -127,13 +128,24 @@ def _walk(folder: str, parts: tuple[str, ...], listing: Listing, above: set[str]
     frame_files = {name for files in videos.values() for name in files}
     for name, is_folder in entries:
         if is_folder:
-            _walk(f"{folder}/{name}", (*parts, name), listing, above | {real})
+            if _is_run(Path(folder, name)):
+                listing.runs += 1
+            else:
+                _walk(f"{folder}/{name}", (*parts, name), listing, above | {real})
         elif not reader_for(name):
             listing.unread.append(f"{folder}/{name}")
         elif name not in frame_files:
             listing.sources.append(_source(f"{folder}/{name}", (*parts, name.rpartition(".")[0])))
-    if len(listing.sources) == before and parts and len(parts) <= 1 + (parts[0].lower() in SPLIT_NAMES):
+    if (
+        len(listing.sources) + listing.runs == before
+        and parts
+        and len(parts) <= 1 + (parts[0].lower() in SPLIT_NAMES)
+    ):
         listing.empty_folders.append(folder)
+
+
+def _is_run(folder: Path) -> bool:
+    return (folder / "config.toml").is_file() and (folder / "card.json").is_file()
 
 
 def _source(path: str, parts: tuple[str, ...], frame_files: tuple[str, ...] = ()) -> Source:

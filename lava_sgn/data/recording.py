@@ -28,6 +28,8 @@ class About(msgspec.Struct, array_like=True, gc=False):
     """The folder that it is filed under, which in gait data is the person, whatever the file says."""
     fps: float = 0.0
     """How many of the file's frame numbers pass in a second; 0 if unknown."""
+    estimator: str = ""
+    """The pose estimator, if it was our own."""
     source: str = ""
     """The id of the file or folder that it was read from."""
 

@@ -41,13 +41,20 @@ def test_folders_give_labels_and_splits_and_strays_are_not_clips(tmp_path):
         (["a/1", "b/2"], ["", ""]),
         (["train/a/1", "train/b/2"], ["", ""]),
         (["train/a/1", "val/a/2"], ["train", "test"]),
-        (["test/a/1", "train/a/2", "val/a/3"], ["test", "train"]),
+        (["test/a/1", "train/a/2", "val/a/3"], ["test", "train", "val"]),
     ],
 )
 def test_which_folders_make_a_split(tmp_path, names, splits):
     data = load(fill(tmp_path, *names))
     assert data.splits.tolist() == splits
-    assert any("val/a/3" in problem for problem in data.problems) == (len(names) > len(splits))
+    assert data.tests_on_validation == ("val/a/2" in names)
+
+
+def test_a_run_inside_the_data_is_passed_over(tmp_path):
+    for name in ("runs/x/card.json", "runs/x/config.toml", "runs/x/metrics.csv"):
+        write_rows(fill(tmp_path, "sit/a") / name, [["{}"]])
+    data = load(tmp_path)
+    assert (data.ids.tolist(), data.problems) == (["sit/a"], ())
 
 
 def test_in_gait_folders_the_folder_is_the_person_whatever_the_file_says(tmp_path):
