@@ -9,7 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from netx_export import hdf5
+from netx_export import checksum, hdf5
+from netx_export.atomic import replacing
 from netx_export.chain_reader import read_chain
 from netx_export.chain_writer import chain_layers
 from netx_export.errors import InputError, check_version
@@ -17,7 +18,8 @@ from netx_export.graph_form import graph_groups, read_graph
 from netx_export.network import Network
 from netx_export.nodes import Integers
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_FIRST_WITH_CHECKSUM = 2
 
 
 def write(network: Network, path: str | Path) -> Literal["netx", "graph"]:
@@ -29,8 +31,19 @@ def write(network: Network, path: str | Path) -> Literal["netx", "graph"]:
         "metadata": json.dumps(dict(network.metadata)),
     }
     layers = chain_layers(network)
-    hdf5.save({"lava_sgn": header} | ({"layer": layers} if layers else graph_groups(network)), Path(path))
+    groups = {"layer": layers} if layers else graph_groups(network)
+    _save(hdf5.encode({"lava_sgn": header} | groups), Path(path))
     return "netx" if layers else "graph"
+
+
+def renew_checksum(path: str | Path) -> None:
+    """Accept a file as it is now, after an edit that was made on purpose."""
+    _save(checksum.remove_checksum(Path(path).read_bytes()), Path(path))
+
+
+def _save(content: bytes, path: Path) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(checksum.append_checksum(content))
 
 
 def read(path: str | Path, input_bits: int | None = None, layers: int | None = None) -> Network:
@@ -44,9 +57,16 @@ def read(path: str | Path, input_bits: int | None = None, layers: int | None = N
     if layers is not None and layers < 1:
         raise InputError(f"Cannot keep {layers} layers. Keep at least 1.")
     try:
-        root = hdf5.load(Path(path))
+        if (size := Path(path).stat().st_size) > hdf5.MAX_BYTES:
+            raise InputError(f"It has {size:,} bytes, and the limit is {hdf5.MAX_BYTES:,}.")
+        content = Path(path).read_bytes()
+        checked = checksum.verify_checksum(content)
+        root = hdf5.decode(content)
         if "lava_sgn" in root:
-            return _read_ours(root, input_bits, layers)
+            network = _read_ours(root, input_bits, layers)
+            if not checked and root.section("lava_sgn").integer("version") >= _FIRST_WITH_CHECKSUM:
+                raise checksum.refusal("is missing")
+            return network
         return read_chain(root.numbered("layer")[:layers], input_bits or 0, ours=False)
     except InputError as error:
         raise InputError(f"Cannot read {path} as a network. {error}") from error

@@ -1,23 +1,25 @@
-"""HDF5 files as nested dictionaries: saved in one step, and loaded without trusting them."""
+"""HDF5 files as nested dictionaries: made in memory, and loaded without trusting them."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from io import BytesIO
 from typing import Any
 
 import h5py
 import numpy as np
 
-from netx_export.atomic import replacing
 from netx_export.errors import InputError
 from netx_export.nodes import Integers
 
 MAX_BYTES = 2**29
+MAX_TEXT_BYTES = 2**26
 MAX_ENTRIES = 20_000
 MAX_DEPTH = 8
 MAX_NEURONS = 2**24
 _INT32 = 2**31 - 1
+_BYTES_A_CHUNK = 4096
+"""About what the HDF5 library needs to keep track of one chunk while it reads."""
 
 
 @dataclass(frozen=True)
@@ -83,10 +85,15 @@ class Section:
         return sizes
 
 
-def save(tree: Mapping[str, Any], path: Path) -> None:
-    """Dictionaries become groups, lists numbered groups, None nothing, and all else datasets."""
-    with replacing(path) as partial, h5py.File(partial, "w") as file:
+def encode(tree: Mapping[str, Any]) -> bytes:
+    """Dictionaries become groups, lists numbered groups, None nothing, and all else datasets.
+
+    The file is made in memory, because the HDF5 library crashes when a disk is full.
+    """
+    content = BytesIO()
+    with h5py.File(content, "w") as file:
         _fill(file, tree)
+    return content.getvalue()
 
 
 def _fill(group: h5py.Group, tree: Mapping[str, Any]) -> None:
@@ -101,31 +108,45 @@ def _fill(group: h5py.Group, tree: Mapping[str, Any]) -> None:
             group[key] = value
 
 
-def load(path: Path) -> Section:
+def decode(content: bytes) -> Section:
     """The whole file. Links and sizes are checked before the first value is read."""
     try:
-        with h5py.File(path, "r") as file:
+        with h5py.File(BytesIO(content), "r") as file:
             found: list[tuple[Section, str, Any]] = []
             root = _survey(file, "", found)
             datasets = [entry for entry in found if isinstance(entry[2], h5py.Dataset)]
             size = sum(_unpacked_bytes(dataset) for _, _, dataset in datasets)
             if size > MAX_BYTES:
                 raise InputError(f"It unpacks to {size:,} bytes, and the limit is {MAX_BYTES:,}.")
+            _read_texts([entry for entry in datasets if entry[2].dtype.hasobject])
             for section, key, dataset in datasets:
-                section.entries[key] = np.asarray(dataset[()])
+                if not dataset.dtype.hasobject:
+                    section.entries[key] = np.asarray(dataset[()])
             return root
     except InputError:
         raise
-    except (
-        OSError,
-        KeyError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:  # h5py's ways of saying "damaged"
+    # h5py's ways of saying "damaged".
+    except (OSError, KeyError, RuntimeError, TypeError, ValueError, OverflowError, MemoryError) as error:
         raise InputError(
             f"It is truncated, damaged or not HDF5 ({error}). Copy or export it again."
         ) from error
+
+
+def _read_texts(datasets: list[tuple[Section, str, Any]]) -> None:
+    """Texts of variable length are read one at a time, since only reading one tells how long it is."""
+    too_many = InputError(f"It has more than {MAX_ENTRIES:,} texts, or {MAX_TEXT_BYTES:,} bytes of them.")
+    if sum(dataset.size or 0 for _, _, dataset in datasets) > MAX_ENTRIES:
+        raise too_many
+    size = 0
+    for section, key, dataset in datasets:
+        if not h5py.check_string_dtype(dataset.dtype):
+            raise section.refusal(f'has "{key}", which is neither text nor an array of numbers')
+        section.entries[key] = texts = np.empty(dataset.shape if dataset.size else 0, object)
+        for index in np.ndindex(texts.shape):
+            texts[index] = dataset[index]
+            size += len(texts[index])
+            if size > MAX_TEXT_BYTES:
+                raise too_many
 
 
 def _survey(group: h5py.Group, path: str, found: list[tuple[Section, str, Any]]) -> Section:
@@ -147,5 +168,7 @@ def _survey(group: h5py.Group, path: str, found: list[tuple[Section, str, Any]])
 
 
 def _unpacked_bytes(dataset: h5py.Dataset) -> int:
-    values = max(math.prod(dataset.shape or ()), math.prod(dataset.chunks or ()))
-    return values * max(int(dataset.dtype.itemsize), 2)
+    shape, chunk = dataset.shape or (), dataset.chunks or ()
+    chunks = math.prod(-(-size // step) for size, step in zip(shape, chunk, strict=False)) if chunk else 0
+    values = max(math.prod(shape), math.prod(chunk))
+    return max(values * max(int(dataset.dtype.itemsize), 2), chunks * _BYTES_A_CHUNK)

@@ -6,8 +6,9 @@ import h5py
 import numpy as np
 import pytest
 
+from netx_export.checksum import remove_checksum
 from netx_export.errors import InputError
-from netx_export.files import read, slayer_inputs, write
+from netx_export.files import read, renew_checksum, slayer_inputs, write
 from netx_export.lava_import import import_lava, install
 from netx_export.nodes import Relay, SigmaDelta
 from tests import reference
@@ -77,6 +78,9 @@ def test_a_chain_comes_back_with_its_blocks(path, delays):
 def test_an_edited_weight_is_read_even_between_sites_that_had_none(chain):
     with h5py.File(chain, "r+") as file:
         file["layer/1/weight"][4 * 6 + 2, 1 * 7 + 3] = 77
+    with pytest.raises(InputError, match=r"checksum .* changed after it was written"):
+        read(chain)
+    renew_checksum(chain)
     encoder = read(chain).projections[0]
     ((part, _, _),) = [tap for tap in encoder.taps if tuple(tap[1:]) == (4, 1)]
     assert encoder.weight[part, 2, 3] == 77
@@ -123,10 +127,19 @@ def virtual(file, key):
     file.create_virtual_dataset(key, layout)
 
 
+def long_fill_value(file, key):
+    file.create_dataset(key, (10_000,), h5py.string_dtype(), fillvalue=b"x" * 10**6)
+
+
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
-        ("lava_sgn/version", 2, "format version 2.*Upgrade"),
+        ("lava_sgn/version", 3, "format version 3.*Upgrade"),
+        ("lava_sgn/metadata", "{}", "checksum"),
+        ("lava_sgn/metadata", lambda f, key: f.create_dataset(key, (10**6,), h5py.string_dtype()), "texts"),
+        ("lava_sgn/metadata", long_fill_value, "texts"),
+        ("lava_sgn/metadata", lambda f, key: f.create_dataset(key, (3,), h5py.vlen_dtype("i4")), "neither"),
+        ("layer/1/weight", lambda f, key: f.create_dataset(key, (10**7,), "i2", chunks=(1,)), "limit"),
         ("lava_sgn/metadata", "{", "not JSON"),
         ("layer/1/weight", h5py.ExternalLink("other.h5", "/data"), 'link, "weight"'),
         ("layer/1/bias", virtual, "another file"),
@@ -157,18 +170,48 @@ def test_a_bad_entry_is_refused_by_name(chain, key, value, message):
             value(file, key)
         else:
             file[key] = value
+    chain.write_bytes(remove_checksum(chain.read_bytes()))
     with pytest.raises(InputError, match=message):
         read(chain)
 
 
 def test_damage_is_refused_as_bad_input(chain):
     whole = chain.read_bytes()
-    for content in (b"", b"not a network", whole[: len(whole) // 2], whole[:-1]):
+    for content in (b"", b"not a network", whole[: len(whole) // 2]):
         chain.write_bytes(content)
         with pytest.raises(InputError, match="truncated, damaged or not HDF5"):
             read(chain)
     with pytest.raises(InputError, match="no file"):
         read(chain.parent)
+
+
+def test_any_flipped_bit_is_noticed(chain):
+    whole, rng = chain.read_bytes(), np.random.default_rng(0)
+    # The checksum's own line, and all of it cut off, lead to the version number that demands one.
+    for byte in [*rng.integers(len(whole), size=200), *range(len(whole) - 82, len(whole), 4)]:
+        damaged = bytearray(whole)
+        damaged[byte] ^= 1 << rng.integers(8)
+        chain.write_bytes(damaged)
+        with pytest.raises(InputError, match=r"checksum .* damaged"):
+            read(chain)
+    chain.write_bytes(whole[:-1])
+    with pytest.raises(InputError, match="checksum is missing"):
+        read(chain)
+
+
+def test_a_full_disk_leaves_the_old_file(chain):
+    code = """
+import resource, sys
+from netx_export.files import read, write
+network = read(sys.argv[1])
+resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+write(network, sys.argv[1])
+"""
+    before = chain.read_bytes()
+    done = subprocess.run([sys.executable, "-Bc", code, chain], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.endswith(f"so this file was left as it was: '{chain}'\n")
+    assert (chain.read_bytes(), list(chain.parent.iterdir())) == (before, [chain])
 
 
 def test_input_bits_cannot_contradict_the_file(chain):
