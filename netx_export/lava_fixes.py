@@ -17,6 +17,8 @@ def __getattr__(name):
     return importlib.import_module(f"{__name__}.object_detection")
 """
 
+_FORK = f"__import__('multiprocessing').get_context({None if sys.platform == 'win32' else 'fork'!r})"
+
 FIXES: dict[str, dict[str, str]] = {
     # From Python 3.11, the default of a dataclass field must be hashable.
     "lava.magma.compiler.var_model": {
@@ -24,9 +26,17 @@ FIXES: dict[str, dict[str, str]] = {
     },
     # Object detection needs OpenCV and torchvision, which nothing else does. Import it when it is asked for.
     "lava.lib.dl.slayer": {"from . import object_detection as obd": _LAZY_DETECTION},
-    # Setting the start method raises once multiprocessing has been used, as by a DataLoader with workers.
+    # Lava sets the start method of the whole program, which raises once multiprocessing has been used. Let it
+    # fork its own processes, and leave the program's choice alone.
     "lava.magma.runtime.message_infrastructure.multiprocessing": {
-        "set_start_method('fork')": "set_start_method('fork', force=True)"
+        "mp.set_start_method('fork')": "mp = mp.get_context('fork')"
+    },
+    "lava.magma.runtime.message_infrastructure.shared_memory_manager": {
+        "managers.SharedMemoryManager()": f"managers.SharedMemoryManager(ctx={_FORK})"
+    },
+    "lava.magma.runtime.runtime": {"from multiprocessing import Queue": f"Queue = {_FORK}.Queue"},
+    "lava.magma.compiler.channels.pypychannel": {
+        "from multiprocessing import Semaphore": f"Semaphore = {_FORK}.Semaphore"
     },
     # numpy 2.4 has no reshape(newshape=), and numpy 1.26 no reshape(shape=).
     "lava.magma.core.process.ports.ports": {

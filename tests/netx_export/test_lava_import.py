@@ -14,11 +14,13 @@ from netx_export.lava_import import install
 
 AFTER_MULTIPROCESSING = """
 import multiprocessing, sys
+multiprocessing.set_start_method("spawn")
 multiprocessing.Queue()
 from netx_export.lava_import import import_lava
 import_lava()
 
 from lava.lib.dl import netx, slayer  # the start method, and the dataclass with a mutable default
+assert multiprocessing.get_start_method() == "spawn"
 assert not {"cv2", "torchvision"} & set(sys.modules)
 assert len(netx.hdf5.Network(sys.argv[1])) == 3  # an Input block with a weight and a bias
 
@@ -29,6 +31,15 @@ assert ReshapePort((6,), (2, 3)).get_transform_func_bwd()(np.ones(6)).shape == (
 
 from lava.proc.conv.models import PyConvModelFixed
 assert np.ones(1, PyConvModelFixed.groups.d_type)[0] * 200 == 200
+
+from lava.magma.core.run_conditions import RunSteps
+from lava.magma.core.run_configs import Loihi2SimCfg
+from lava.proc.lif.process import LIF
+neuron = LIF(shape=(1,), bias_mant=3, vth=100)
+neuron.run(RunSteps(2), Loihi2SimCfg())  # it still forks its own processes
+voltage = neuron.v.get()
+neuron.stop()
+assert voltage == 6 and multiprocessing.get_start_method() == "spawn"
 """
 
 
