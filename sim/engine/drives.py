@@ -43,6 +43,7 @@ class Drives:
     def _synapses(self, projection: Projection, taps: Integers, sites: int, exponent: int) -> Op:
         sources, weight = projection.sources, projection.weight
         channels = self.network[sources[0]].channels
+        packing.check_size(self.network, projection)
         if weight is None:
             weight = np.eye(channels, dtype=np.int8)[None] * (-1 if projection.negate else 1)
         packing.check_16_bits(weight, projection.target)
@@ -66,7 +67,7 @@ class Drives:
         weight = weight >> (shift or 0)
         _, columns, depth = weight.shape
         rate = packing.break_even_rate(columns, depth, len(taps) / sites) if binary else 0
-        # Feedback goes a step at a time, and a dense tile would work out ROWS steps to keep one.
+        # The choice between events and a product looks at this step's spikes, which feedback lacks.
         if not (binary and feedback):
             fields |= packing.dense_weights(weight, x.size)
             if rate <= 0:
@@ -82,6 +83,7 @@ class Drives:
         """One channel product for each pair of a part and a source site, and then the gains."""
         target = self.network[projection.target]
         pairs, pair_of_tap = np.unique(projection.taps[:, ::2], axis=0, return_inverse=True)
+        packing.check_entries(max(target.sites, target.channels) * len(pairs), target.name)
         matrix = np.zeros((target.sites, len(pairs)), np.int64)
         np.add.at(matrix, (projection.taps[:, 1], pair_of_tap.ravel()), gains)
         packing.check_16_bits(matrix, target.name)

@@ -6,10 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netx_export.errors import InputError
-from netx_export.nodes import Integers
+from netx_export.network import Network
+from netx_export.nodes import Integers, Projection
 from sim.engine.kernels.ops import WIDE
 from sim.engine.kernels.tile import BLOCK, BYTE_PRODUCTS_PER_CYCLE, REGISTER_BYTES, ROWS
 from sim.engine.program import WINDOW, Field, constant, round_up
+
+MAX_ENTRIES = 2**28
+"""The most weights of one projection, as they are laid out here."""
 
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 _BIT_POSITIONS = constant(np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint8))
@@ -27,6 +31,24 @@ def check_16_bits(values: Integers, layer: str) -> None:
         raise InputError(
             f'Layer "{layer}" has weights or gains from {low} to {high}, and the engine takes 16 bits. '
             "Move their scale into the exponent."
+        )
+
+
+def check_size(network: Network, projection: Projection) -> None:
+    """Refuse weights that padding, or a copy for each of their delays, would make too large."""
+    parts = 1 if projection.weight is None else len(projection.weight)
+    columns, depth = network[projection.target].channels, network[projection.sources[0]].channels
+    delays = projection.delay_steps
+    copies = 1 if delays is None else int(np.count_nonzero(np.bincount(delays.ravel())))
+    weights = parts * round_up(columns, WIDE) * round_up(depth, 4)
+    check_entries(copies * max(weights, 8 * len(projection.taps)), projection.target)
+
+
+def check_entries(entries: int, layer: str) -> None:
+    if entries > MAX_ENTRIES:
+        raise InputError(
+            f'Layer "{layer}" would take {entries:,} weights in the engine, which keeps a copy for each '
+            f"different delay. The limit is {MAX_ENTRIES:,}. Use a smaller layer or fewer different delays."
         )
 
 

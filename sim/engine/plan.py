@@ -41,10 +41,15 @@ class Plan:
     attentions: dict[str, Op]
     outputs: dict[str, Op]
     voltages: Op
+    lead: int
+    continuous: bool
+    """Whether states last from call to call. Results are then read in place, from the two fields below."""
+    emitted: dict[str, Buffer]
+    step_voltages: Buffer
 
 
-def make_plan(network: Network, steps: int) -> Plan:
-    return _Planner(network, steps).plan()
+def make_plan(network: Network, steps: int, continuous: bool = False) -> Plan:
+    return _Planner(network, steps, continuous).plan()
 
 
 def _loops(network: Network) -> list[tuple[list[Node], bool]]:
@@ -82,14 +87,15 @@ def _cuba_fields(neuron: Cuba, bias: Any) -> dict[str, Field]:
 
 
 class _Planner:
-    def __init__(self, network: Network, steps: int) -> None:
-        self.network, self.steps = network, steps
+    def __init__(self, network: Network, steps: int, continuous: bool) -> None:
+        self.network, self.steps, self.continuous = network, steps, continuous
         self.lead = max(network.lead_steps.values())
         self.rows = self.lead + steps
         # What is emitted before a node's start must be 0, so with a lead no memory is shared.
+        kept = continuous or self.lead > 0
         everything: tuple[Input | Node, ...] = (network.input, *network.nodes)
         self.emitted = {
-            node.name: Buffer(self.rows, node.sites * node.channels, self._size(node.name), self.lead > 0)
+            node.name: Buffer(self.rows, node.sites * node.channels, self._size(node.name), kept)
             for node in everything
         }
         self.counts = {
@@ -97,7 +103,9 @@ class _Planner:
             for node in everything
             if isinstance(node, Input | Population)
         }
-        self.states = {node.name: Buffer(2, node.sites * node.channels, 4) for node in network.populations}
+        self.states = {
+            node.name: Buffer(2, node.sites * node.channels, 4, continuous) for node in network.populations
+        }
         self.operands = Operands(self.emitted, self.rows)
         self.drives = Drives(network, self.operands)
         self.stages: list[Stage] = []
@@ -112,25 +120,47 @@ class _Planner:
     def plan(self) -> Plan:
         source, output = self.network.input, self.network.output
         size = 1 if source.bits <= 8 else self._size(source.name)
-        runs = int(
-            np.clip(_CHUNK_BYTES // (self.steps * source.sites * source.channels * size), 1, _CHUNK_RUNS)
-        )
+        clip_bytes = self.steps * source.sites * source.channels * size
+        runs = 1 if self.continuous else int(np.clip(_CHUNK_BYTES // clip_bytes, 1, _CHUNK_RUNS))
         inputs = Buffer(runs * self.steps, source.sites * source.channels, size, kept=True)
         take = Op(Kind.COPY, reading(inputs, -self.lead) | {"run_stride": self.steps * inputs.stride})
         emit = Op(Kind.EMIT, writing(self.emitted[source.name]) | {"counts": self.counts[source.name]})
         self.operands.passes.append(Pass(source.sites, source.channels, [take, emit], self.lead))
         self._end_stage()
+        stateful = isinstance(output.neuron, Cuba | SigmaDelta)
+        step_voltages = self.emitted[output.name]
         for nodes, looped in _loops(self.network):
             for node in nodes:
                 self._add_node(node)
+            if self.continuous and stateful and output in nodes:
+                step_voltages, looped = self._keep_each_voltage(output), True
             self._end_stage(1 if looped else WINDOW)
             for node in nodes:
                 if isinstance(node, Population):
                     self.outputs[node.name] = self._record(self.emitted[node.name], self.lead, self.steps)
-        stateful = isinstance(output.neuron, Cuba | SigmaDelta)
         last = (self.states[output.name], 0) if stateful else (self.emitted[output.name], self.rows - 1)
         voltages = self._record(*last, rows=1)
-        return Plan(self.stages, inputs, runs, self.counts, self.attentions, self.outputs, voltages)
+        emitted = {name: self.emitted[name] for name in self.outputs}
+        return Plan(
+            self.stages,
+            inputs,
+            runs,
+            self.counts,
+            self.attentions,
+            self.outputs,
+            voltages,
+            self.lead,
+            self.continuous,
+            emitted,
+            step_voltages,
+        )
+
+    def _keep_each_voltage(self, node: Population) -> Buffer:
+        """Copy the voltages to a row for each step. The stage must go a step at a time."""
+        voltages = Buffer(self.rows, node.sites * node.channels, 4, kept=True)
+        take = Op(Kind.COPY, reading(self.states[node.name]) | {"source_stride": 0})
+        self.operands.passes.append(Pass(node.sites, node.channels, [take, Op(Kind.EMIT, writing(voltages))]))
+        return voltages
 
     def _end_stage(self, window: int = WINDOW) -> None:
         operands = self.operands
@@ -140,7 +170,8 @@ class _Planner:
     def _record(self, buffer: Buffer, first: int, rows: int) -> Op:
         size = buffer.width * buffer.size
         op = Op(Kind.RECORD, reading(buffer, first) | {"target_stride": size, "run_stride": rows * size})
-        self.stages.append(Stage(rows, rows, passes=[Pass(1, 1, [op])]))
+        if not self.continuous:
+            self.stages.append(Stage(rows, rows, passes=[Pass(1, 1, [op])]))
         return op
 
     def _add_node(self, node: Node) -> None:

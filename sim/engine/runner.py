@@ -1,11 +1,12 @@
 """Running many clips: a plan for each network, a workspace for each thread, and chunks of clips."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from queue import SimpleQueue
 from threading import Lock
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numba
@@ -13,16 +14,20 @@ import numpy as np
 
 from hardware_profiles.activity import Activity
 from netx_export.network import Network
-from netx_export.nodes import Integers
-from sim.engine.plan import Plan, make_plan
-from sim.engine.workspace import Workspace
+from netx_export.nodes import ClipMap, Integers
+from sim.engine.plan import make_plan
+from sim.engine.stepper import RING_STEPS, Stepper
+from sim.engine.workspace import Program, Workspace
 from sim.result import Result
+
+W = TypeVar("W", bound=Workspace)
+Advance = Callable[[int], None]
 
 
 @dataclass
 class _Prepared:
     steps: int
-    plan: Plan
+    program: Program
     idle: list[Workspace] = field(default_factory=list)
 
 
@@ -30,18 +35,27 @@ _PREPARED: WeakKeyDictionary[Network, _Prepared] = WeakKeyDictionary()
 _LOCK = Lock()
 
 
-def _borrow(network: Network, steps: int, count: int) -> tuple[_Prepared, list[Workspace]]:
-    """A network is planned once and keeps its workspaces, for as long as it lives and its steps stay."""
-    with _LOCK:
-        if network not in _PREPARED or _PREPARED[network].steps != steps:
-            _PREPARED[network] = _Prepared(steps, make_plan(network, steps))
-        prepared = _PREPARED[network]
-        return prepared, [
-            prepared.idle.pop() if prepared.idle else Workspace(prepared.plan) for _ in range(count)
-        ]
+def run(network: Network, inputs: Integers, record: bool = False, advance: Advance | None = None) -> Result:
+    """Simulate inputs that `sim.simulate` has checked, on as many threads as NUMBA_NUM_THREADS allows."""
+    runs, steps = inputs.shape[:2]
+    threads = min(numba.config.NUMBA_NUM_THREADS, runs)
+    voltages = np.empty((runs, network.output.sites * network.output.channels), np.int32)
+    outputs = empty_outputs(network, runs, steps) if record else {}
+    fill = _fill_by_steps if _goes_by_steps(network, steps) else _fill_by_chunks
+    activity, seconds = fill(network, inputs, voltages, outputs, threads, advance or (lambda _: None))
+    return Result(activity, voltages, outputs, seconds)
 
 
-def _activity(network: Network, workspaces: list[Workspace], runs: int, steps: int) -> Activity:
+def empty_outputs(network: Network, *leading: int) -> dict[str, Integers]:
+    return {
+        node.name: np.empty(
+            (*leading, node.sites, node.channels), "i1" if network.emits_spikes(node.name) else "i4"
+        )
+        for node in network.populations
+    }
+
+
+def sum_activity(network: Network, workspaces: Sequence[Workspace], runs: int, steps: int) -> Activity:
     plan = workspaces[0].plan
     events = {
         name: np.sum([w.events[name] for w in workspaces], axis=0).reshape(network[name].sites, -1)
@@ -51,44 +65,86 @@ def _activity(network: Network, workspaces: list[Workspace], runs: int, steps: i
     return Activity(runs, steps, events, coincidences)
 
 
-def run(
-    network: Network, inputs: Integers, record: bool = False, advance: Callable[[int], None] | None = None
-) -> Result:
-    """Simulate inputs that `sim.simulate` has checked, on as many threads as NUMBA_NUM_THREADS allows."""
-    runs, steps = inputs.shape[:2]
-    threads = min(numba.config.NUMBA_NUM_THREADS, runs)
-    prepared, workspaces = _borrow(network, steps, threads)
-    plan, started = prepared.plan, time.perf_counter()
+def _goes_by_steps(network: Network, steps: int) -> bool:
+    """A plan for whole clips takes memory for every step, and serves one length. A Stepper does neither."""
+    prepared = _PREPARED.get(network)
+    suits = steps > RING_STEPS or (prepared is not None and prepared.steps != steps)
+    return suits and not any(isinstance(node, ClipMap) for node in network.nodes)
 
-    voltages = np.empty((runs, network.output.sites * network.output.channels), np.int32)
-    outputs: dict[str, Integers] = {
-        node.name: np.empty(
-            (runs, steps, node.sites, node.channels), "i1" if network.emits_spikes(node.name) else "i4"
-        )
-        for node in (network.populations if record else ())
-    }
-    results = {plan.voltages: voltages} | {plan.outputs[name]: array for name, array in outputs.items()}
-    chunk = min(plan.chunk_runs, -(-runs // threads))
-    idle: SimpleQueue[Workspace] = SimpleQueue()
+
+def _share_out(
+    work: Callable[[W, int], int], items: range, workspaces: Sequence[W], advance: Advance
+) -> None:
+    """Call `work` on each item, in a thread for each workspace. It returns how many runs it finished."""
+    idle: SimpleQueue[W] = SimpleQueue()
     for workspace in workspaces:
-        workspace.clear_counts()
         idle.put(workspace)
 
-    def run_chunk(first: int) -> int:
-        clips, workspace = slice(first, first + chunk), idle.get()
+    def borrow_and_work(item: int) -> int:
+        workspace = idle.get()
         try:
-            workspace.run(inputs[clips], {op: array[clips] for op, array in results.items()})
+            return work(workspace, item)
         finally:
             idle.put(workspace)
-        return len(inputs[clips])
 
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(len(workspaces))
     try:
-        for finished in (pool.map if threads > 1 else map)(run_chunk, range(0, runs, chunk)):
-            if advance:
-                advance(finished)
+        for finished in (pool.map if len(workspaces) > 1 else map)(borrow_and_work, items):
+            advance(finished)
     finally:
         pool.shutdown(cancel_futures=True)
-    activity = _activity(network, workspaces, runs, steps)
+
+
+def _fill_by_steps(
+    network: Network,
+    inputs: Integers,
+    voltages: Integers,
+    outputs: dict[str, Integers],
+    threads: int,
+    advance: Advance,
+) -> tuple[Activity, float]:
+    steppers = [Stepper(network) for _ in range(threads)]
+    started = time.perf_counter()
+
+    def run_clip(stepper: Stepper, run: int) -> int:
+        stepper.advance(inputs[run], None, {name: array[run] for name, array in outputs.items()})
+        voltages[run] = stepper.last_voltages
+        stepper.restart()
+        return 1
+
+    _share_out(run_clip, range(len(inputs)), steppers, advance)
+    return sum_activity(network, steppers, *inputs.shape[:2]), time.perf_counter() - started
+
+
+def _fill_by_chunks(
+    network: Network,
+    inputs: Integers,
+    voltages: Integers,
+    outputs: dict[str, Integers],
+    threads: int,
+    advance: Advance,
+) -> tuple[Activity, float]:
+    runs, steps = inputs.shape[:2]
+    # A network is planned once, and keeps its workspaces for as long as it lives.
+    with _LOCK:
+        if network not in _PREPARED or _PREPARED[network].steps != steps:
+            _PREPARED[network] = _Prepared(steps, Program(make_plan(network, steps)))
+        prepared = _PREPARED[network]
+        workspaces = [
+            prepared.idle.pop() if prepared.idle else Workspace(prepared.program) for _ in range(threads)
+        ]
+    plan, started = prepared.program.plan, time.perf_counter()
+    results = {plan.voltages: voltages} | {plan.outputs[name]: array for name, array in outputs.items()}
+    chunk = min(plan.chunk_runs, -(-runs // threads))
+    for workspace in workspaces:
+        workspace.clear_counts()
+
+    def run_chunk(workspace: Workspace, first: int) -> int:
+        clips = slice(first, first + chunk)
+        workspace.run(inputs[clips], {op: array[clips] for op, array in results.items()})
+        return len(inputs[clips])
+
+    _share_out(run_chunk, range(0, runs, chunk), workspaces, advance)
+    activity = sum_activity(network, workspaces, runs, steps)
     prepared.idle += workspaces
-    return Result(activity, voltages, outputs, time.perf_counter() - started)
+    return activity, time.perf_counter() - started

@@ -1,5 +1,6 @@
-"""The memory in which one thread runs a plan, and the plan's tables with that memory's addresses."""
+"""A plan as tables for the interpreter, and the memory in which one thread runs them."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +14,9 @@ from sim.engine.kernels.ops import OP, PASS, STAGE
 from sim.engine.kernels.tile import BLOCK, ROWS
 from sim.engine.plan import Plan
 from sim.engine.program import WINDOW, Buffer, Field, Op, Pass, Row, Stage, aligned
+
+_OP_FIELDS = OP.names or ()
+_NEVER = -1
 
 
 def _buffers(stage: Stage) -> Iterator[Buffer]:
@@ -48,26 +52,38 @@ def _drive(work: Pass) -> Buffer:
     return Buffer(WINDOW, work.span_sites * work.channels + BLOCK, 4)
 
 
-class Workspace:
+class Program:
+    """A plan's tables. An address in a workspace is kept as an offset, so that all workspaces share them."""
+
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         passes = [work for stage in plan.stages for work in stage.passes]
         ops = [op for work in passes for op in work.ops]
-        self._offsets, size = _allocate(plan.stages)
+        self.index = {op: index for index, op in enumerate(ops)}
+        self.offsets, self.buffer_bytes = _allocate(plan.stages)
         # Kernels read whole tiles, up to ROWS rows past the end of a buffer, and drop what they do not need.
-        self._memory = aligned(size + (ROWS + 1) * max(buffer.stride for buffer in self._offsets))
-        self._drive = aligned(max(_drive(work).nbytes for work in passes))
-        self._spare = aligned(max(op.spare_bytes for op in ops))
-        self._index = {op: index for index, op in enumerate(ops)}
-        self._stages, self._passes, self._ops = self._tables(plan.stages)
-        self._counts = {name: self._view(buffer)[0] for name, buffer in plan.counts.items()}
-        self._inputs = self._view(plan.inputs)
-        self.events = {name: np.zeros(len(counts), np.int64) for name, counts in self._counts.items()}
-        interpret(self._stages, self._passes, self._ops, 0)
+        drive = self.buffer_bytes + (ROWS + 1) * max(buffer.stride for buffer in self.offsets)
+        spare = drive + max(_drive(work).nbytes for work in passes)
+        self.nbytes = spare + max(op.spare_bytes for op in ops)
 
-    def _view(self, buffer: Buffer) -> NDArray[Any]:
-        rows = self._memory[self._offsets[buffer] :][: buffer.nbytes].reshape(buffer.rows, -1)
-        return rows.view(f"i{buffer.size}")[:, : buffer.width]
+        stage_rows: list[tuple[int, ...]] = []
+        pass_rows: list[tuple[int, ...]] = []
+        op_rows: list[list[Field]] = []
+        for stage in plan.stages:
+            first = len(pass_rows)
+            stage_rows.append((first, first + len(stage.passes), stage.steps, stage.window, stage.lead))
+            for work in stage.passes:
+                span = len(op_rows), len(op_rows) + len(work.ops)
+                steps = work.start, _NEVER if plan.continuous else work.start
+                shape = work.sites, work.channels, work.span_sites
+                pass_rows.append((*span, *steps, *shape, drive, _drive(work).stride))
+                for index, op in enumerate(work.ops):
+                    fields = {"kind": op.kind, "adds": index > 0, "spare": spare} | op.fields
+                    op_rows.append([fields.get(name, 0) for name in _OP_FIELDS])
+        self.stages, self._passes = np.array(stage_rows, STAGE), np.array(pass_rows, PASS)
+        self._ops = np.array([[self._number(field) for field in row] for row in op_rows], np.int64)
+        self._is_offset = np.array([[isinstance(field, Buffer | Row) for field in row] for row in op_rows])
+        self._is_offset[:, _OP_FIELDS.index("spare")] = True
 
     def _number(self, field: Field) -> int:
         if isinstance(field, np.ndarray):
@@ -75,45 +91,52 @@ class Workspace:
         if isinstance(field, Buffer):
             field = Row(field, 0)
         if isinstance(field, Row):
-            start = int(self._memory.ctypes.data) + self._offsets[field.buffer]
-            return start + (field.buffer.history + field.index) * field.buffer.stride
+            return self.offsets[field.buffer] + (field.buffer.history + field.index) * field.buffer.stride
         return field
 
-    def _tables(self, stages: list[Stage]) -> tuple[NDArray[np.void], NDArray[np.void], NDArray[np.void]]:
-        stage_rows: list[tuple[int, ...]] = []
-        pass_rows: list[tuple[int, ...]] = []
-        op_rows: list[tuple[int, ...]] = []
-        for stage in stages:
-            first = len(pass_rows)
-            stage_rows.append((first, first + len(stage.passes), stage.steps, stage.window, stage.lead))
-            for work in stage.passes:
-                ops = len(op_rows), len(op_rows) + len(work.ops)
-                drive = self._number(self._drive), _drive(work).stride
-                pass_rows.append((*ops, work.start, work.sites, work.channels, work.span_sites, *drive))
-                for index, op in enumerate(work.ops):
-                    fields: dict[str, Field] = {
-                        "kind": op.kind,
-                        "adds": index > 0,
-                        "spare": self._spare,
-                        **op.fields,
-                    }
-                    op_rows.append(tuple(self._number(fields.get(name, 0)) for name in OP.names or ()))
-        return np.array(stage_rows, STAGE), np.array(pass_rows, PASS), np.array(op_rows, OP)
+    def tables_at(self, address: int) -> tuple[NDArray[np.void], NDArray[np.void]]:
+        """The passes and the ops, for a workspace that starts at `address`."""
+        passes = self._passes.copy()
+        passes["drive"] += address
+        return passes, (self._ops + np.int64(address) * self._is_offset).view(OP)[:, 0]
+
+
+class Workspace:
+    def __init__(self, program: Program) -> None:
+        self.program, self.plan = program, program.plan
+        self._memory = aligned(program.nbytes)
+        self._passes, self._ops = program.tables_at(self._memory.ctypes.data)
+        self._counts = {name: self.view(buffer)[0] for name, buffer in self.plan.counts.items()}
+        self._inputs = self.view(self.plan.inputs)
+        self.events = {name: np.zeros(len(counts), np.int64) for name, counts in self._counts.items()}
+        self.run_steps(0, 0)  # loads the interpreter now, and not while a caller is timing it
+
+    def view(self, buffer: Buffer) -> NDArray[Any]:
+        """All the buffer's rows, starting with its history."""
+        rows = self._memory[self.program.offsets[buffer] :][: buffer.nbytes].reshape(-1, buffer.stride)
+        return rows.view(f"i{buffer.size}")[:, : buffer.width]
+
+    def run_steps(self, first: int, end: int, runs: int = 1) -> None:
+        interpret(self.program.stages, self._passes, self._ops, runs, first, end)
 
     def run(self, inputs: Integers, results: dict[Op, NDArray[Any]]) -> None:
         """Run up to `chunk_runs` clips. Each of the plan's recording ops in `results` fills its array."""
         runs, steps = inputs.shape[:2]
         self._inputs[: runs * steps] = inputs.reshape(runs * steps, -1)
-        recorders, targets = [self._index[op] for op in results], self._ops["target"]
+        recorders, targets = [self.program.index[op] for op in results], self._ops["target"]
         targets[recorders] = [array.ctypes.data for array in results.values()]
-        interpret(self._stages, self._passes, self._ops, runs)
+        self.run_steps(0, sys.maxsize, runs)
         targets[recorders] = 0
+        self.collect_counts()
+
+    def collect_counts(self) -> None:
+        """Move the kernels' 32-bit counts into `events`."""
         for name, counts in self._counts.items():
             self.events[name] += counts
             counts[:] = 0
 
     def coincidences(self, name: str) -> int:
-        return int(self._ops["coincidences"][self._index[self.plan.attentions[name]]])
+        return int(self._ops["coincidences"][self.program.index[self.plan.attentions[name]]])
 
     def clear_counts(self) -> None:
         self._ops["coincidences"] = 0

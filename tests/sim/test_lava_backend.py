@@ -74,3 +74,15 @@ def test_a_bias_that_lava_would_wrap_is_refused():
     network = replace(network, nodes=(*network.nodes[:-1], replace(network.output, bias=np.full(4, 2**15))))
     with pytest.raises(InputError, match="beyond the 16 bits"):
         simulate(network, random_inputs(network), "lava")
+
+
+def test_one_long_clip():
+    network = replace(random_network(2, {"delays", "recurrence"}, widest=4), steps=None)
+    assert_lava_matches_engine(network, random_inputs(network, runs=1, steps=150))
+
+
+def test_windows_is_refused_at_once(monkeypatch):
+    monkeypatch.delattr("os.fork")
+    network = skeleton_chain(0)
+    with pytest.raises(InputError, match="Windows"):
+        simulate(network, random_inputs(network), "lava")

@@ -3,7 +3,19 @@
 from typing import Any
 
 from sim.engine.kernels.ops import Span
-from sim.engine.kernels.tile import BLOCK, ROWS, SUMS, add_bytes, add_shorts, deliver_tile, empty_tile, raised
+from sim.engine.kernels.tile import (
+    BLOCK,
+    ROWS,
+    SUMS,
+    add_bytes,
+    add_row_of_bytes,
+    add_row_of_shorts,
+    add_shorts,
+    deliver,
+    deliver_tile,
+    empty_tile,
+    raised,
+)
 from sim.engine.kernels.vectors import (
     Lanes,
     bits_of,
@@ -52,6 +64,26 @@ def multiply(op: Any, span: Span) -> None:
                     tile = _add_taps(raised(tile), op, x, weight, span.site + site, span.channels - column)
                 drive = span.drive + step * span.drive_stride + 4 * (site * span.channels + column)
                 deliver_tile(op, drive, span.drive_stride, tile, span.steps - step, BLOCK)
+
+
+@kernel
+def multiply_one_step(op: Any, span: Span) -> None:
+    """As `multiply`, for a stream or a feedback loop, where a tile would work out ROWS steps to keep one."""
+    planes = 2 if op.wide and ints(op.wide)[0] else 1
+    starts, taps = ints(op.starts), ints(op.taps)
+    for site in range(span.sites):
+        for column in range(0, span.channels, BLOCK):
+            weight, sums = op.weight + column // BLOCK * op.block_stride, splat(SUMS, 0)
+            for plane in range(planes - 1, -1, -1):
+                x = (op.high if plane else op.source) + span.step * op.source_stride
+                sums <<= 16
+                for tap in range(starts[span.site + site], starts[span.site + site + 1]):
+                    row, part = x + taps[2 * tap], weight + taps[2 * tap + 1] * op.words * 4 * BLOCK
+                    if op.source_size == 1:
+                        sums = add_row_of_bytes(sums, row, part, op.words)
+                    else:
+                        sums = add_row_of_shorts(sums, row, part, op.words)
+            deliver(op, span.drive + 4 * (site * span.channels + column), sums, BLOCK)
 
 
 @kernel

@@ -5,9 +5,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import numba
-
-from sim.engine.kernels.dense import attend, mix, multiply
+from netx_export.compiled import cached_njit
+from sim.engine.kernels.dense import attend, mix, multiply, multiply_one_step
 from sim.engine.kernels.events import add_events, spikes_in
 from sim.engine.kernels.moves import copy, emit, gather, record, sum_spikes
 from sim.engine.kernels.neurons import cuba, sigma_delta
@@ -21,6 +20,8 @@ def _synapses(op: Any, span: Span) -> None:
         op.use_events = not op.weight or spikes_in(op, span.step + span.steps // 2) < op.event_limit
     if op.use_events:
         add_events(op, span)
+    elif span.steps == 1:
+        multiply_one_step(op, span)
     else:
         multiply(op, span)
 
@@ -49,41 +50,35 @@ def _execute(op: Any, span: Span) -> None:
         record(op, span)
 
 
-def _cached(sources: str) -> Callable[[Any, Any, Any, int], None]:
+@kernel
+def _run_pass(work: Any, ops: Any, run: int, step: int, steps: int, counted: bool) -> None:
+    fresh = step == work.reset
+    for site in range(0, work.sites, work.span_sites):
+        sites = min(work.span_sites, work.sites - site)
+        span = Span(
+            run, step, steps, site, sites, work.channels, work.drive, work.drive_stride, fresh, counted
+        )
+        for op in range(work.first_op, work.last_op):
+            _execute(ops[op], span)
+
+
+def _cached(sources: str) -> Callable[[Any, Any, Any, int, int, int], None]:
     """numba looks only at this file to tell whether its cache is stale, but also keys it by the closure."""
 
-    def interpret(stages: Any, passes: Any, ops: Any, runs: int) -> None:
+    def interpret(stages: Any, passes: Any, ops: Any, runs: int, first_step: int, end_step: int) -> None:
         _ = sources
         for run in range(runs):
             for stage in stages:
-                step = 0
-                while step < stage.steps:
+                step, end = first_step, min(stage.steps, end_step)
+                while step < end:
                     counted = step >= stage.lead
-                    steps = min(stage.window, stage.steps - step) if counted else 1
+                    steps = min(stage.window, end - step) if counted else 1
                     for index in range(stage.first_pass, stage.last_pass):
-                        work = passes[index]
-                        for site in range(0, work.sites if step >= work.start else 0, work.span_sites):
-                            sites, fresh = min(work.span_sites, work.sites - site), step == work.start
-                            span = Span(
-                                run,
-                                step,
-                                steps,
-                                site,
-                                sites,
-                                work.channels,
-                                work.drive,
-                                work.drive_stride,
-                                fresh,
-                                counted,
-                            )
-                            for op in range(work.first_op, work.last_op):
-                                _execute(ops[op], span)
+                        if step >= passes[index].start:
+                            _run_pass(passes[index], ops, run, step, steps, counted)
                     step += steps
 
-    compiled: Callable[[Any, Any, Any, int], None] = numba.njit(cache=True, nogil=True, error_model="numpy")(
-        interpret
-    )
-    return compiled
+    return cached_njit(nogil=True, error_model="numpy")(interpret)
 
 
 _FILES = sorted(Path(__file__).parent.glob("*.py"))

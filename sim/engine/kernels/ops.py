@@ -50,7 +50,7 @@ def _record(fields: str) -> np.dtype[np.void]:
 
 
 STAGE = _record("first_pass last_pass steps window lead")
-PASS = _record("first_op last_op start sites channels span_sites drive drive_stride")
+PASS = _record("first_op last_op start reset sites channels span_sites drive drive_stride")
 OP = _record(
     # Buffers: the address of step 0, bytes from step to step, bytes a value. A buffer of int16 may have a
     # second plane for the `high` halves of wider values, which is all 0 until the integer at `wide` is set.

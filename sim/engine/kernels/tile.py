@@ -4,6 +4,7 @@ Operands come in words of four bytes, which hold four int8 or two int16 neighbou
 This is the only module that knows one instruction set from another.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -21,6 +22,7 @@ from sim.engine.kernels.vectors import (
     load,
     pick,
     read,
+    splat,
     spread,
     store,
     where,
@@ -92,6 +94,39 @@ def _add_word(_: Any, tile: Any, x: Any, stride: Any, w: Any, bits: Any, columns
         return context.make_tuple(builder, _TILE, rows)
 
     return _TILE(_TILE, types.int64, types.int64, types.int64, bits, columns), emit
+
+
+@intrinsic
+def _add_one_word(_: Any, sums: Any, x: Any, w: Any, bits: Any) -> Any:
+    if not isinstance(bits, types.IntegerLiteral):
+        return None
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        word = spread(builder, SUMS.llvm, read(builder, ir.IntType(32), args[1]))
+        return _dot(builder, args[0], word, read(builder, SUMS.llvm, args[2]), bits.literal_value, BLOCK)
+
+    return SUMS(SUMS, types.int64, types.int64, bits), emit
+
+
+def _row_adder(bits: int) -> Callable[[Vector, int, int, int], Vector]:
+    @kernel
+    def add_row(sums: Vector, x: int, w: int, words: int) -> Vector:
+        """As `add_bytes`, for one row. Four words go to four sums, so that none waits for the one before."""
+        second = third = fourth = splat(SUMS, 0)
+        for word in range(0, words - 3, 4):
+            values, weights = x + 4 * word, w + 4 * BLOCK * word
+            sums = _add_one_word(sums, values, weights, bits)
+            second = _add_one_word(second, values + 4, weights + 4 * BLOCK, bits)
+            third = _add_one_word(third, values + 8, weights + 8 * BLOCK, bits)
+            fourth = _add_one_word(fourth, values + 12, weights + 12 * BLOCK, bits)
+        for word in range(words - words % 4, words):
+            sums = _add_one_word(sums, x + 4 * word, w + 4 * BLOCK * word, bits)
+        return sums + second + third + fourth
+
+    return add_row
+
+
+add_row_of_bytes, add_row_of_shorts = _row_adder(8), _row_adder(16)
 
 
 @intrinsic

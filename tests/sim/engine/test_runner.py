@@ -16,7 +16,7 @@ from netx_export.errors import InputError
 from netx_export.nodes import Attention, ClipMap, Input, Projection, Relay, same_site
 from sim.engine.packing import break_even_rate
 from sim.engine.plan import make_plan
-from sim.engine.workspace import Workspace
+from sim.engine.workspace import Program, Workspace
 from sim.simulate import simulate
 from tests import reference
 from tests.random_networks import Builder, random_inputs, random_network
@@ -91,7 +91,7 @@ def test_sparse_spikes_are_taken_as_events_and_dense_ones_are_multiplied():
     source = Input("x", 4, 256)
     grow = Builder(0, source, steps=4)
     grow.add("y", 4, 64, Relay(), [grow.synapses([source], "y", 4, 64, "site")])
-    workspace = Workspace(make_plan(grow.network(), 4))
+    workspace = Workspace(Program(make_plan(grow.network(), 4)))
     for rate in (0.01, 1.0, 0.01):
         workspace.run(grow.rng.random((1, 4, 4, 256)) < rate, {})
         # Without AVX-512, events always win on this layer.
