@@ -11,6 +11,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from netx_export.convolution import Geometry
+
 Integers = NDArray[np.integer[Any]]
 
 DECAY_UNIT = 4096
@@ -124,30 +126,6 @@ class ClipMap:
     exponent: int = 0
 
 
-@dataclass(frozen=True)
-class Window:
-    """A square `kernel` that moves over an image of `height` x `width` sites, with site = row * width + column."""
-
-    height: int
-    width: int
-    kernel: int
-    stride: int = 1
-    padding: int = 0
-
-    @property
-    def output_size(self) -> tuple[int, int]:
-        spare = 2 * self.padding - self.kernel
-        return (self.height + spare) // self.stride + 1, (self.width + spare) // self.stride + 1
-
-    def taps(self) -> Integers:
-        """A convolution's taps, in order. A part is a position in the kernel, counted row by row."""
-        down, across, row, column = np.indices((self.kernel, self.kernel, *self.output_size), np.int32)
-        y, x = row * self.stride - self.padding + down, column * self.stride - self.padding + across
-        taps = np.stack([down * self.kernel + across, row * row.shape[3] + column, y * self.width + x], -1)
-        inside: Integers = taps[(y >= 0) & (y < self.height) & (x >= 0) & (x < self.width)]
-        return inside
-
-
 @dataclass(frozen=True, eq=False)
 class Projection:
     """Synapses from x, the sum of `sources`, to the population `target`.
@@ -171,7 +149,7 @@ class Projection:
     exponent: int = 0
     negate: bool = False
     delay_steps: Integers | None = None  # the shape of `weight`
-    window: Window | None = None  # where `taps` are a convolution's, for a writer that wants its geometry
+    geometry: Geometry | None = None  # where `taps` are a 2D convolution's, so that it can be written as one
 
 
 Node = Population | Attention | ClipMap

@@ -14,7 +14,10 @@ from torch import Tensor
 
 from lava_sgn.kernels import rows
 from lava_sgn.kernels.attention import attend as attend
-from lava_sgn.kernels.dynamics import CUBA, LINEAR, VOLTS_PER_DRIVE, Dynamics
+from lava_sgn.kernels.delays import delayed_product as delayed_product
+from lava_sgn.kernels.dynamics import LINEAR, Dynamics
+from lava_sgn.kernels.recurrence import leaky_sum as leaky_sum
+from lava_sgn.kernels.recurrence import recur as recur
 from lava_sgn.kernels.scalars import as_array, like, load
 from netx_export.nodes import WEIGHT_MAX, WEIGHT_MIN
 
@@ -87,12 +90,13 @@ def _combine(grad: Any, z: Any, factors: Any) -> None:
 
 
 @_kernel
-def _quantise(weight: Any, factor: Any, out: Any) -> None:
+def _quantise(weight: Any, factor: Any, divisor: Any, out: Any) -> None:
+    fraction = f32(1) / divisor
     for row in prange(len(weight)):
-        real, rounded, half = weight[row], out[row], factor[row] * f32(0.5)
+        real, rounded, half = weight[row], out[row], factor[row] * f32(0.5) * divisor
         for i in range(len(real)):
             even = np.rint(real[i] * half) * f32(2)
-            rounded[i] = like(out, min(max(even, f32(WEIGHT_MIN)), f32(WEIGHT_MAX)))
+            rounded[i] = like(out, min(max(even, f32(WEIGHT_MIN)), f32(WEIGHT_MAX)) * fraction)
 
 
 @cache
@@ -106,12 +110,6 @@ def _tiled(tensor: Tensor, keep_steps: bool = True) -> Any:
     return as_array(tensor).reshape((steps, -1, width) if keep_steps else (-1, width))
 
 
-def _level(dynamics: Dynamics, unit: float) -> Any:
-    """The lowest voltage that fires."""
-    threshold = dynamics.threshold * unit
-    return f32((threshold - 1) * VOLTS_PER_DRIVE + 1 if dynamics.kind == CUBA else threshold)
-
-
 def moments(z: Tensor) -> Tensor:
     """(2, channels): the sums of z and of its square."""
     sums = np.empty((_PARTS, 2, z.shape[2]), f32)
@@ -123,7 +121,12 @@ def forward(z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics) -> Tens
     """What neurons emit when driven by y = z * affine[0] + affine[1]."""
     out = torch.empty_like(z)
     _forward(
-        dynamics.kind, _tiled(z), as_array(affine), dynamics.kept, _level(dynamics, unit.item()), _tiled(out)
+        dynamics.kind,
+        _tiled(z),
+        as_array(affine),
+        dynamics.kept,
+        f32(dynamics.level(unit.item())),
+        _tiled(out),
     )
     return out
 
@@ -133,7 +136,7 @@ def backward(
 ) -> tuple[Tensor, Tensor]:
     """The gradient g at y, and (2, channels): the sums of g and g * z. Voltages are computed again."""
     out, sums = torch.empty_like(z), np.empty((_PARTS, 2, z.shape[2]), f32)
-    level, peak = _level(dynamics, unit.item()), f32(1 / (dynamics.width * unit.item()))
+    level, peak = f32(dynamics.level(unit.item())), f32(1 / (dynamics.width * unit.item()))
     _backward(
         dynamics.kind,
         _tiled(z),
@@ -153,8 +156,8 @@ def combine(grad: Tensor, z: Tensor, factors: Tensor) -> None:
     _combine(_tiled(grad, keep_steps=False), _tiled(z, keep_steps=False), as_array(factors))
 
 
-def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype) -> Tensor:
-    """Each row of `weight` times its factor, as SLAYER's even integers."""
+def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype, divisor: Tensor) -> Tensor:
+    """Each row of `weight` times its factor, as SLAYER's even integers over `divisor`."""
     out = torch.empty_like(weight, dtype=dtype)
-    _quantise(as_array(weight), as_array(factor), as_array(out))
+    _quantise(as_array(weight), as_array(factor), f32(divisor.item()), as_array(out))
     return out

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, distributed
 
-from lava_sgn.kernels.dynamics import Dynamics
+from lava_sgn.kernels.dynamics import REAL, Dynamics
 
 Standardise = Callable[[Tensor], tuple[Tensor, Tensor]]
 """From (2, channels), the batch's means of z and of its square, to the mean and 1 / deviation to use."""
@@ -77,23 +77,47 @@ def fire(
     return emitted.view(z.shape)
 
 
+class _LeakySum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, z: Tensor, kept: int, limit: int) -> Tensor:
+        ctx.kept = kept
+        summed: Tensor = backend(z).leaky_sum(z, kept, limit, reverse=False)
+        return summed
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return backend(grad).leaky_sum(grad.contiguous(), ctx.kept, REAL, reverse=True), None, None
+
+
+def leaky_sum(z: Tensor, kept: int, limit: int) -> Tensor:
+    """u[t] = u[t - 1] * kept / 4096 + z[t], for z (steps, ...), in float32.
+
+    Unless `limit` is REAL, 64 u is Loihi's 24-bit integer. The gradient ignores its rounding and its limit.
+    """
+    summed: Tensor = _LeakySum.apply(z.float().contiguous().view(len(z), -1), kept, limit)
+    return summed.view(z.shape)
+
+
 class _Quantise(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, weight: Tensor, factor: Tensor, dtype: torch.dtype) -> Tensor:
+    def forward(ctx: Any, weight: Tensor, factor: Tensor, dtype: torch.dtype, divisor: Tensor) -> Tensor:
         ctx.save_for_backward(weight, factor)
-        rounded: Tensor = backend(weight).quantise(weight, factor.contiguous(), dtype)
+        rounded: Tensor = backend(weight).quantise(weight.contiguous(), factor.contiguous(), dtype, divisor)
         return rounded
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         weight, factor = ctx.saved_tensors
         to_factor = (grad * weight).sum(1) if ctx.needs_input_grad[1] else None
-        return grad.to(weight.dtype, copy=True).mul_(factor[:, None]), to_factor, None
+        return grad.to(weight.dtype, copy=True).mul_(factor[:, None]), to_factor, None, None
 
 
-def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype) -> Tensor:
-    """Rows of `weight` times `factor`, as even integers in [-256, 254]. The gradient ignores the rounding."""
-    rounded: Tensor = _Quantise.apply(weight, factor, dtype)
+def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype, divisor: Tensor) -> Tensor:
+    """Rows of `weight` times `factor`, as even integers in [-256, 254] over `divisor`, a power of two.
+
+    The gradient ignores the rounding.
+    """
+    rounded: Tensor = _Quantise.apply(weight, factor, dtype, divisor)
     return rounded
 
 

@@ -13,6 +13,8 @@ from torch import Tensor
 
 from lava_sgn.kernels import dynamics as constants
 from lava_sgn.kernels.dynamics import Dynamics
+from lava_sgn.kernels.plain import delayed_product as delayed_product
+from lava_sgn.kernels.plain import recur as recur
 from netx_export import nodes
 
 RELU, LIF, CUBA = (tl.constexpr(kind) for kind in (constants.RELU, constants.LIF, constants.CUBA))
@@ -47,8 +49,22 @@ def _store_sums(
 def _level(unit: tl.tensor, threshold: tl.tensor, KIND: tl.constexpr) -> tl.tensor:
     level = threshold * tl.load(unit)
     if KIND == CUBA:
-        level = (level - 1) * VOLTS + 1
+        level = (tl.floor(level + 0.5) - 1) * VOLTS + 1
     return level
+
+
+@triton.jit
+def _wrapped(z: tl.tensor) -> tl.tensor:
+    z = tl.where(z > WRAP, z - 2 * WRAP, z)
+    return tl.where(z <= -WRAP, z + 2 * WRAP, z)
+
+
+@triton.jit
+def _integrate(before: tl.tensor, volts: tl.tensor, KEPT: tl.constexpr, CLIP: tl.constexpr) -> tl.tensor:
+    size = tl.abs(before).to(tl.int32)
+    size = (size >> 12) * KEPT + (((size & 4095) * KEPT) >> 12)
+    total = tl.where(before < 0, -size, size) + volts.to(tl.int32)
+    return tl.minimum(tl.maximum(total, -CLIP), CLIP).to(tl.float32)
 
 
 @triton.jit
@@ -61,12 +77,7 @@ def _potential(
     KIND: tl.constexpr,
 ) -> tl.tensor:
     if KIND == CUBA:
-        z = tl.where(z > WRAP, z - 2 * WRAP, z)
-        z = tl.where(z <= -WRAP, z + 2 * WRAP, z)
-        size = tl.abs(before).to(tl.int32)
-        size = (size >> 12) * KEPT + (((size & 4095) * KEPT) >> 12)
-        total = tl.where(before < 0, -size, size) + ((z * scale + shift) * VOLTS).to(tl.int32)
-        v = tl.minimum(tl.maximum(total, -LIMIT), LIMIT).to(tl.float32)
+        v = _integrate(before, (_wrapped(z) * scale + shift) * VOLTS, KEPT, LIMIT)
     elif KIND == LIF:
         v = before * (KEPT / DECAY_UNIT) + (z * scale + shift)
     else:
@@ -172,6 +183,23 @@ def _combine(
     tl.store(grad + at, result + _per_channel(factors, 2, channel, channels), inside)
 
 
+@triton.jit
+def _leaky_sum(
+    z: tl.tensor, out: tl.tensor, size: tl.tensor,
+    KEPT: tl.constexpr, CLIP: tl.constexpr, REVERSE: tl.constexpr, STEPS: tl.constexpr, BLOCK: tl.constexpr,
+) -> None:  # fmt: skip
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    total = tl.zeros((BLOCK,), tl.float32)
+    for t in tl.range(STEPS, num_stages=4):
+        now = at + (t + REVERSE * (STEPS - 1 - 2 * t)) * size
+        drive = tl.load(z + now, at < size, 0.0)
+        if CLIP == 0:
+            total = total * (KEPT / DECAY_UNIT) + drive
+        else:
+            total = _wrapped(_integrate(total * VOLTS, drive * VOLTS, KEPT, CLIP) * (1 / VOLTS))
+        tl.store(out + now, total, at < size)
+
+
 def _plan(rows: int, channels: int, block: int = _BLOCK) -> tuple[tuple[int, int], dict[str, Any]]:
     across = min(triton.next_power_of_2(channels), 64)
     down = block // across
@@ -218,9 +246,16 @@ def combine(grad: Tensor, z: Tensor, factors: Tensor) -> None:
     _combine[grid](grad, z, factors, **plan)
 
 
-def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype) -> Tensor:
-    even = (weight * (factor * 0.5)[:, None]).round_().mul_(2)
-    return even.clamp_(nodes.WEIGHT_MIN, nodes.WEIGHT_MAX).to(dtype)
+def leaky_sum(z: Tensor, kept: int, limit: int, reverse: bool) -> Tensor:
+    out, (steps, size) = torch.empty_like(z), z.shape
+    fixed = {"KEPT": kept, "CLIP": limit, "REVERSE": int(reverse), "STEPS": steps, "BLOCK": _BLOCK}
+    _leaky_sum[triton.cdiv(size, _BLOCK),](z, out, size, **fixed, enable_fp_fusion=False)
+    return out
+
+
+def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype, divisor: Tensor) -> Tensor:
+    even = (weight * (factor * 0.5 * divisor)[:, None]).round_().mul_(2)
+    return even.clamp_(nodes.WEIGHT_MIN, nodes.WEIGHT_MAX).div_(divisor).to(dtype)
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:

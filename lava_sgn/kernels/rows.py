@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from lava_sgn.kernels.dynamics import CUBA, DRIVE_WRAP, LIF, LINEAR, RELU, VOLTS_PER_DRIVE
+from lava_sgn.kernels.dynamics import CUBA, DRIVE_WRAP, LIF, LINEAR, REAL, RELU, VOLTS_PER_DRIVE
 from lava_sgn.kernels.scalars import exp_minus, integrate, like, load
 from netx_export.nodes import DECAY_UNIT, STATE_LIMIT
 
@@ -17,15 +17,54 @@ f32 = np.float32
 _compiled = njit(cache=True, error_model="numpy")
 
 
+@njit(inline="always")
+def wrapped(drive: Any) -> Any:
+    drive = drive - f32(2 * DRIVE_WRAP) if drive > f32(DRIVE_WRAP) else drive
+    return drive + f32(2 * DRIVE_WRAP) if drive <= f32(-DRIVE_WRAP) else drive
+
+
+@_compiled
+def leak_and_add(before: Any, z: Any, kept: int, limit: int, after: Any) -> None:
+    """One step of a leaky sum, in the units of a drive."""
+    if limit == REAL:
+        leak = f32(kept / DECAY_UNIT)
+        for i in range(len(z)):
+            after[i] = before[i] * leak + z[i]
+    else:
+        volts = f32(VOLTS_PER_DRIVE)
+        for i in range(len(z)):
+            total = integrate(before[i] * volts, np.int32(kept), z[i] * volts, np.int32(limit))
+            after[i] = wrapped(total * f32(1 / VOLTS_PER_DRIVE))
+
+
+@njit(cache=True, fastmath={"contract"})
+def add_slices(factors: Any, source: Any, starts: Any, chosen: Any, out: Any) -> None:
+    """Add factors[j] * source[starts[j] : starts[j] + len(out)] for each j. `chosen` is room for the js.
+
+    Zero factors are passed over, and the others are taken four at a time, to store `out` less often.
+    """
+    count = 0
+    for j in range(len(factors)):
+        chosen[count] = j
+        count += factors[j] != 0
+    for k in range(0, count - 3, 4):
+        p, q, r, s = chosen[k], chosen[k + 1], chosen[k + 2], chosen[k + 3]
+        a, b, c, d = source[starts[p] :], source[starts[q] :], source[starts[r] :], source[starts[s] :]
+        fa, fb, fc, fd = factors[p], factors[q], factors[r], factors[s]
+        for i in range(len(out)):
+            out[i] = out[i] + fa * a[i] + fb * b[i] + fc * c[i] + fd * d[i]
+    for k in range(count - count % 4, count):
+        a, fa = source[starts[chosen[k]] :], factors[chosen[k]]
+        for i in range(len(out)):
+            out[i] += fa * a[i]
+
+
 @_compiled
 def charge(kind: int, before: Any, z: Any, scale: Any, shift: Any, kept: int, level: Any, after: Any) -> None:
     """From one step's voltage to the next's, both before any reset."""
     if kind == CUBA:
         for i in range(len(z)):
-            drive = load(z[i])
-            drive = drive - f32(2 * DRIVE_WRAP) if drive > f32(DRIVE_WRAP) else drive
-            drive = drive + f32(2 * DRIVE_WRAP) if drive <= f32(-DRIVE_WRAP) else drive
-            drive = (drive * scale[i] + shift[i]) * f32(VOLTS_PER_DRIVE)
+            drive = (wrapped(load(z[i])) * scale[i] + shift[i]) * f32(VOLTS_PER_DRIVE)
             voltage = f32(0) if before[i] >= level else before[i]
             after[i] = integrate(voltage, np.int32(kept), drive, np.int32(STATE_LIMIT))
     else:

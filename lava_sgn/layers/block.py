@@ -1,23 +1,33 @@
 """Synapses, norm and neurons: the layer that models are mostly made of."""
 
+import math
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from lava_sgn.kernels.fused import quantise, rounded
-from lava_sgn.layers.mixing import Wiring, each_site
-from lava_sgn.layers.neurons import UNIT_MAX, Neurons, Style, slayer
+from lava_sgn.layers import widths
+from lava_sgn.layers.delays import Delays
+from lava_sgn.layers.mixing import Feed, Flattened, each_site
+from lava_sgn.layers.neurons import UNIT_MAX, Neurons, Style
 from lava_sgn.layers.norm import Norm
+from lava_sgn.layers.stock import from_slayer, slayer, to_slayer
 from lava_sgn.layers.wire import Layer, Lowered, Read, Wire, integers
 from netx_export.errors import InputError
 from netx_export.nodes import BIAS_MAX, WEIGHT_MAX, Population, Projection
 
-_MOST_WEIGHTS = 1 << 26
-_OUTLIER = 8
-"""Weights beyond this many times the layer's typical one are clipped, not allowed to coarsen the rest."""
+_MOST_WEIGHTS, _FEW_INPUTS = 1 << 26, 32
+
+
+@dataclass(frozen=True)
+class _Bank:
+    """Weights that are rounded together, and the feeds that share them. Feedback has no `columns`."""
+
+    feeds: list[Feed]
+    columns: slice | None
 
 
 class Block(Layer):
@@ -29,23 +39,38 @@ class Block(Layer):
     lag of the running statistics leave.
 
     A `relay` has no neurons and emits its drive. A `plain` one is an ordinary linear layer with a bias.
+    With `separate`, each feed has weights of its own. `delays` is the longest delay that a synapse may learn,
+    and they start within `spread` steps. A `recurrent` block, of one site, also hears itself a step late.
+    `leak` and `current_leak` replace the style's.
     """
+
+    divisor: Tensor
 
     def __init__(
         self,
         style: Style,
         channels: int,
-        *feeds: Wire | Wiring,
+        *feeds: Wire | Feed,
         relay: bool = False,
         plain: bool = False,
         bias: float = 0.0,
+        separate: bool = False,
+        delays: int = 0,
+        spread: int | None = None,
+        recurrent: bool = False,
+        leak: float | None = None,
+        current_leak: float = 0.0,
     ) -> None:
         super().__init__()
-        self.style, self.plain = style, plain
-        self.feeds: list[Wiring] = [each_site(feed) if isinstance(feed, Wire) else feed for feed in feeds]
+        self.style = replace(style, leak=style.leak if leak is None else leak, current_leak=current_leak)
+        self.plain, self.relay = plain, relay
+        self.feeds: list[Feed] = [each_site(feed) if isinstance(feed, Wire) else feed for feed in feeds]
         self.mixing = nn.ModuleList(self.feeds)
         self.sites, self.channels = self.feeds[0].sites, channels
-        inputs = self.feeds[0].parts * self.feeds[0].source.channels
+        self._banks, inputs = [], 0
+        for group in [[feed] for feed in self.feeds] if separate else [self.feeds]:
+            self._banks.append(_Bank(group, slice(inputs, inputs + group[0].inputs)))
+            inputs += group[0].inputs
         if inputs * channels > _MOST_WEIGHTS:
             raise InputError(
                 f"A layer would have {inputs * channels:,} parameters, above the limit of {_MOST_WEIGHTS:,}. "
@@ -55,10 +80,23 @@ class Block(Layer):
             self.synapse = slayer().synapse.Dense(inputs, channels)
         else:
             self.synapse = nn.Conv3d(inputs, channels, 1, bias=False)
+        self.delays = (
+            Delays(channels, inputs, delays, delays if spread is None else spread) if delays else None
+        )
+        self.feedback = nn.Linear(channels, channels, bias=False) if recurrent else None
+        if recurrent:
+            self._banks.append(_Bank([Flattened(Wire((), 1, channels))], None))
+        self.register_buffer("divisor", torch.ones(len(self._banks)))
         self.norm = Norm(channels, adapt=not plain)
         self.norm.start_at(1.0, bias)
-        self.neurons = Neurons(style, relay=relay or plain)
-        self.input_gain = 1.0 if plain else 1 - style.dynamics.leak
+        self.neurons = Neurons(self.style, relay=relay or plain)
+        own, usual = self.style.dynamics, style.dynamics
+        # A slow neuron averages its input away, so it gets more of it than 1 - leak, or it would never fire.
+        self.input_gain = (
+            1.0 if plain else (1 - own.leak) * max(math.sqrt((1 - usual.leak) / (1 - own.leak)), 1)
+        )
+        # The gain around the loop is then that of the weights, whatever the time constants.
+        self.feedback_gain = (1 - own.leak) * (1 - own.current_leak)
         self.emitted_unit = self.neurons.unit.item() if plain else 1.0
 
     def _folded(self) -> tuple[Tensor, Tensor]:
@@ -67,40 +105,76 @@ class Block(Layer):
         scale, bias = self.norm.folded()
         return scale * unit, rounded(bias * unit, BIAS_MAX) if self.style.integer else bias * unit
 
-    def _weight(self, factor: Tensor | None, dtype: torch.dtype) -> Tensor:
-        weight: Tensor = self.synapse.weight.flatten(1)
-        per_input = self.feeds[0].weight_factor()
-        if factor is None:
-            return weight if per_input == 1 else weight * per_input
-        if self.style.integer:
-            return quantise(weight, factor * per_input, dtype)
-        return weight * (factor * per_input)[:, None]
+    def _learned(self, bank: _Bank, factor: Tensor) -> tuple[Tensor, Tensor]:
+        """A bank's parameters, and what each row is multiplied by if the norm amounts to `factor`."""
+        if self.feedback is not None and bank.columns is None:
+            return self.feedback.weight, (self.neurons.unit * self.feedback_gain).expand(self.channels)
+        weight = self.synapse.weight.flatten(1)
+        whole = (
+            bank.feeds[0].inputs == weight.shape[1]
+        )  # even a slice of everything costs a copy on the way back
+        return weight if whole else weight[:, bank.columns], factor * bank.feeds[0].weight_factor()
+
+    def _weights(self, factor: Tensor | None, dtype: torch.dtype = torch.float32) -> list[Tensor]:
+        """The weights of each bank as they take effect. Float weights need no `factor`."""
+        weights = []
+        for bank, divisor in zip(self._banks, self.divisor, strict=True):
+            weight, scale = self._learned(
+                bank, torch.ones_like(self.norm.running[0]) if factor is None else factor
+            )
+            if self.style.integer:
+                weight = quantise(weight, scale, dtype, divisor)
+            elif factor is not None or bank.columns is None or bank.feeds[0].weight_factor() != 1:
+                weight = weight * scale[:, None]
+            weights.append(weight)
+        return weights
+
+    @torch.no_grad()
+    def _unclipped(self, factor: Tensor) -> Tensor:
+        """`factor`, but no larger than the weights of a neuron that has only a few can take.
+
+        Were they all clipped, the norm would measure too small a variance, and raise the factor without end.
+        """
+        for bank, divisor in zip(self._banks, self.divisor, strict=True):
+            few = bank.feeds[0].inputs <= _FEW_INPUTS or not self.synapse.weight.requires_grad
+            if few and bank.columns is not None:
+                weight, scale = self._learned(bank, divisor)
+                factor = factor.minimum(WEIGHT_MAX / (weight.abs().amax(1) * scale))
+        return factor.clamp_min(1e-6)
+
+    def _drive(self, bank: _Bank, weight: Tensor, read: Read) -> Tensor:
+        if self.style.integer and not self.training:
+            # Gains leave fractions, whose sum needs more than float32's 24 bits to be floored exactly.
+            weight = weight.double() if bank.feeds[0].graded else weight
+            mixed = [feed(read(feed.source).to(weight.dtype)) for feed in bank.feeds]
+            drives = [self._product(bank, x, weight, exact=True).floor().float() for x in mixed]
+            return sum(drives[1:], drives[0])
+        mixed = [feed(read(feed.source)) for feed in bank.feeds]
+        return self._product(bank, sum(mixed[1:], mixed[0]), weight, exact=False)
+
+    def _product(self, bank: _Bank, x: Tensor, weight: Tensor, exact: bool) -> Tensor:
+        if self.delays is not None:
+            delayed: Tensor = self.delays(x, weight, bank.columns, self.neurons.stock)
+            return delayed
+        if self.neurons.stock and not (exact and x.is_cuda):  # cuDNN, which SLAYER's synapses call, may round
+            return bank.feeds[0].stock_product(x, weight)
+        return bank.feeds[0].product(x, weight, exact)
 
     def run(self, read: Read) -> Tensor:
-        # Gains leave fractions, whose sum needs more than float32's 24 bits to be floored exactly.
-        floors = self.style.integer and self.feeds[0].graded and not self.training
-        mixed = [feed(read(feed.source).double() if floors else read(feed.source)) for feed in self.feeds]
-        x = sum(mixed[1:], mixed[0])
         factor: Tensor | None = None
         if self.norm.uses_batch:
             affine = self.norm.affine * (self.neurons.unit * self.input_gain)
             if self.style.integer:
-                with torch.no_grad():
-                    factor = (affine[0] / self.norm.deviation()).abs().clamp_min(1e-6)
+                factor = self._unclipped((affine[0].detach() / self.norm.deviation()).abs())
             standardise = partial(self.norm.standardise, magnified=1.0 if factor is None else factor)
         else:
             factor, bias = self._folded()
             affine, standardise = torch.stack([torch.ones_like(bias), bias]), None
-        weight = self._weight(factor, torch.bfloat16 if x.dtype == torch.bfloat16 else torch.float32)
-        if floors:
-            z = functional.linear(x, weight.double()).floor().float()
-        elif self.neurons.stock:
-            self.synapse.pre_hook_fx = lambda _: weight[..., None, None, None]
-            z = from_slayer(self.synapse(to_slayer(x)))
-            self.synapse.pre_hook_fx = None
-        else:
-            z = functional.linear(x, weight)
-        emitted: Tensor = self.neurons(z, affine, standardise)
+        half = read(self.feeds[0].source).dtype == torch.bfloat16
+        weights = self._weights(factor, torch.bfloat16 if half else torch.float32)
+        feedback = None if self.feedback is None else weights.pop().float()
+        drives = [self._drive(bank, weight, read) for bank, weight in zip(self._banks, weights, strict=False)]
+        emitted: Tensor = self.neurons(sum(drives[1:], drives[0]), affine, standardise, feedback)
         return emitted
 
     def forward(self, spikes: Tensor) -> Tensor:
@@ -111,42 +185,79 @@ class Block(Layer):
     @torch.no_grad()
     def prune(self, share: float) -> None:
         """Zero that share of each neuron's weights, the smallest. Training may grow them again."""
-        weight = self.synapse.weight.flatten(1)
-        if count := int(share * weight.shape[1]):
-            sizes = weight.abs()
-            # numpy finds these ten times as fast as torch.kthvalue.
-            largest_pruned = np.partition(sizes.cpu().numpy(), count - 1)[:, [count - 1]]
-            weight.mul_(sizes.gt_(weight.new_tensor(largest_pruned)))
+        for synapse in filter(None, (self.synapse, self.feedback)):
+            weight = synapse.weight.flatten(1)
+            if count := int(share * weight.shape[1]):
+                sizes = weight.abs()
+                # numpy finds these ten times as fast as torch.kthvalue.
+                largest_pruned = np.partition(sizes.cpu().numpy(), count - 1)[:, [count - 1]]
+                weight.mul_(sizes.gt_(weight.new_tensor(largest_pruned)))
+
+    def _load(self, weights: list[Tensor], bias: Tensor, steps: int | None, rounding: int) -> float:
+        """The share of Loihi's ranges that the worst input fills, if each floor adds `rounding`."""
+        pushes = [
+            feed.reach(w) + rounding
+            for bank, w in zip(self._banks, weights, strict=True)
+            for feed in bank.feeds
+        ]
+        # The neurons behind a relay add up two of them.
+        drive = torch.stack(pushes).sum(0) + bias.abs() * self.relay
+        return widths.measure_load(drive * (1 + self.relay), bias, self.style.dynamics, steps)
 
     @torch.no_grad()
-    def finest_unit(self) -> Tensor:
-        """The largest unit at which the weights and biases still fit Loihi's integers."""
-        scale, bias = self.norm.folded()
-        weight = self.synapse.weight.flatten(1) * (scale * self.feeds[0].weight_factor())[:, None]
-        largest = weight.abs().max().minimum(_OUTLIER * weight.square().mean(1).median().sqrt())
-        unit = (WEIGHT_MAX / largest).minimum(BIAS_MAX / bias.abs().max()) / self.input_gain
-        finest: Tensor = unit.floor().clamp(2, UNIT_MAX)
-        return finest
+    def calibrate(self, steps: int | None, least_weight: float) -> None:
+        """Take the largest unit at which weights and biases fit, and no clip of `steps` can overflow."""
+        self.neurons.unit.fill_(1)
+        scale, bias = (part * self.input_gain for part in self.norm.folded())
+        real = [
+            weight * factor[:, None]
+            for bank in self._banks
+            for weight, factor in [self._learned(bank, scale)]
+        ]
+        sizes = [widths.measure_sizes(weight, not self.synapse.weight.requires_grad) for weight in real]
+        kept = [weight.clamp(-largest, largest) for weight, (_, largest) in zip(real, sizes, strict=True)]
+        loads = [self._load(kept, bias, steps, 0), bias.abs().max().item() / BIAS_MAX]
+        loads += [largest / WEIGHT_MAX for _, largest in sizes]
+        if not math.isfinite(sum(loads)):  # training has diverged, which its loop reports
+            return
+        unit = 1 / max(*loads, 1 / UNIT_MAX)
+        while True:  # rounding can carry the worst case over the limit
+            unit = max(math.floor(unit), 2)
+            self.neurons.unit.fill_(unit)
+            for divisor, (typical, largest) in zip(self.divisor, sizes, strict=True):
+                divisor.fill_(widths.choose_divisor(typical * unit, largest * unit, least_weight))
+            factor, bias = self._folded()
+            load = self._load(self._weights(factor), bias, steps, 1)
+            if load <= 1 or unit == 2:
+                return
+            unit /= max(load, 1.01)
 
     @torch.no_grad()
     def lower(self, name: str) -> Lowered:
         factor, bias = self._folded()
-        weight = (
-            self._weight(factor, torch.float32).view(self.channels, self.feeds[0].parts, -1).transpose(0, 1)
-        )
-        parts = np.ascontiguousarray(integers(weight if self.style.integer else weight != 0))
-        projections = [
-            Projection(feed.source.names, name, taps.taps, parts, taps.gains, taps.exponent)
-            for feed in self.feeds
-            for taps in [feed.lower()]
-        ]
+        projections = []
+        for bank, weight, divisor in zip(self._banks, self._weights(factor), self.divisor, strict=True):
+            weight, exponent = (
+                widths.split_exponent(weight, divisor) if self.style.integer else (weight != 0, 0)
+            )
+            delays = None
+            if bank.columns is None:
+                delays = torch.ones_like(weight)
+            elif self.delays is not None:
+                delays = self.delays.steps()[:, bank.columns] * (weight != 0)
+            parts = integers(bank.feeds[0].by_part(weight))
+            for feed in bank.feeds:
+                taps = feed.lower()
+                projections.append(
+                    Projection(
+                        feed.source.names or (name,),
+                        name,
+                        taps.taps,
+                        parts,
+                        taps.gains,
+                        taps.exponent + exponent,
+                        delay_steps=None if delays is None else integers(feed.by_part(delays)),
+                        geometry=taps.geometry,
+                    )
+                )
         return Population(name, self.sites, self.channels, self.neurons.lower(), integers(bias)), projections
-
-
-def to_slayer(x: Tensor) -> Tensor:
-    """(steps, clips, sites, channels) seen as SLAYER's (clips, channels, sites, 1, steps), without a copy."""
-    return x.permute(1, 3, 2, 0).unsqueeze(3)
-
-
-def from_slayer(x: Tensor) -> Tensor:
-    return x.reshape(*x.shape[:2], -1, x.shape[-1]).permute(3, 0, 2, 1)

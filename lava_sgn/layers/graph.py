@@ -1,6 +1,7 @@
 """A model as a graph of layers, which both runs in torch and lowers to a Network."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from lava_sgn.layers.block import Block
 from lava_sgn.layers.neurons import Style
 from lava_sgn.layers.norm import Norm
 from lava_sgn.layers.readout import Readout
+from lava_sgn.layers.widths import LEAST_WEIGHT
 from lava_sgn.layers.wire import Layer, Wire
 from netx_export.network import Network
 from netx_export.nodes import Input
@@ -20,21 +22,27 @@ INPUT, READOUT = "input", "readout"
 class Graph(nn.Module):
     """Maps integer inputs (clips, steps, sites, channels), `unit` of them to 1.0, to scores (clips, outputs).
 
-    In `eval()` mode with SLAYER neurons, every layer emits the integers that Lava does.
+    In `eval()` mode with SLAYER neurons, every layer emits the integers that Lava does, however long the
+    clip. Inputs are signed and of `bits` bits, or spikes if that is 0. With a leaky readout, scores are
+    (clips, steps, outputs), and `steps` may be None: a clip of any length.
     """
 
     def __init__(
-        self, style: Style, steps: int, sites: int, channels: int, unit: float, bits: int = 8
+        self, style: Style, steps: int | None, sites: int, channels: int, unit: float, bits: int = 8
     ) -> None:
         super().__init__()
         self.style, self.steps, self.bits = style, steps, bits
-        self.input = Wire((INPUT,), sites, channels, unit)
+        peak = 1 << max(bits - 1, 0)
+        self.input = Wire((INPUT,), sites, channels, unit, least=-peak if bits else 0, most=peak)
+        self.least_weight = LEAST_WEIGHT
         self.layers = nn.ModuleDict()
         self.frozen = False
         self._leaders: dict[str, tuple[str, ...]] = {}
 
     def add(self, name: str, layer: Layer) -> Wire:
-        self.layers[name] = layer
+        self.layers._modules[name] = (
+            layer  # ModuleDict would refuse the names of its methods, such as "values"
+        )
         return Wire((name,), layer.sites, layer.channels, layer.emitted_unit)
 
     def share_unit(self, relays: list[Wire], neurons: list[Wire]) -> None:
@@ -54,15 +62,18 @@ class Graph(nn.Module):
     def _start(self, inputs: Tensor) -> "_Values":
         # A product has autocast's type where that is on, and all that follows keeps it.
         probe = inputs.new_zeros((1, 1), dtype=torch.float32)
-        first = inputs.transpose(0, 1).to((probe @ probe).dtype, memory_format=torch.contiguous_format)
+        by_site = inputs.reshape(*inputs.shape[:2], self.input.sites, self.input.channels)
+        first = by_site.transpose(0, 1).to((probe @ probe).dtype, memory_format=torch.contiguous_format)
         return _Values({self.input.names: first})
 
     def trace(self, inputs: Tensor, scores: bool = True) -> dict[str, Tensor]:
         """What each layer emits, as (steps, clips, sites, channels), and last the readout's `scores`."""
-        values = self._start(inputs)
-        for name, layer in self.named_layers():
-            if scores or name != READOUT:
-                values[name,] = layer.run(values.read)
+        exact = self.style.integer and not self.training
+        with torch.autocast(inputs.device.type, enabled=False) if exact else nullcontext():
+            values = self._start(inputs)
+            for name, layer in self.named_layers():
+                if scores or name != READOUT:
+                    values[name,] = layer.run(values.read)
         return {names[0]: value for names, value in values.items() if len(names) == 1}
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -73,16 +84,14 @@ class Graph(nn.Module):
         """Give each layer the finest integer unit that its weights now allow. The function stays the same."""
         if not self.style.integer:
             return
-        blocks = {
-            name: layer for name, layer in self.named_layers() if isinstance(layer, Block) and not layer.plain
-        }
-        finest = {name: block.finest_unit() for name, block in blocks.items()}
-        for name, layer in self.named_layers():
-            if name in finest or name in self._leaders:
-                layer.neurons.unit.copy_(
-                    torch.stack([finest[n] for n in self._leaders.get(name, (name,))]).min()
-                )
-        self.readout.unit.copy_(self.readout.finest_unit())
+        layers = dict(self.named_layers())
+        with torch.autocast(self.readout.unit.device.type, enabled=False):
+            for layer in layers.values():
+                if isinstance(layer, Block) and not layer.plain:
+                    layer.calibrate(self.steps, self.least_weight)
+            for name, leaders in self._leaders.items():
+                layers[name].neurons.unit.fill_(min(layers[leader].neurons.unit for leader in leaders))
+            self.readout.calibrate()
 
     @torch.no_grad()
     def prime(self, inputs: Tensor, trained: bool = False) -> None:

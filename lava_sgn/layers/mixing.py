@@ -1,4 +1,4 @@
-"""How a block's synapses reach across joints."""
+"""How a block's synapses reach across joints and pixels."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,10 +7,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional
 
 from lava_sgn.kernels.fused import rounded
+from lava_sgn.layers import stock
+from lava_sgn.layers.widths import reach
 from lava_sgn.layers.wire import Wire, integers
-from netx_export.nodes import Integers, taps_of
+from netx_export.convolution import Geometry
+from netx_export.nodes import Integers, same_site, taps_of
 
 GAIN_BITS = 7
 
@@ -20,9 +24,59 @@ class Taps:
     taps: Integers
     gains: Integers | None = None
     exponent: int = 0
+    geometry: Geometry | None = None
 
 
-class Wiring(nn.Module):
+class Feed(nn.Module):
+    """How a `source` reaches a block's `sites`, through `parts` sets of weights between channels."""
+
+    graded = False
+
+    def __init__(self, source: Wire, parts: int, sites: int) -> None:
+        super().__init__()
+        self.source, self.parts, self.sites = source, parts, sites
+
+    @property
+    def inputs(self) -> int:
+        return self.parts * self.source.channels
+
+    def weight_factor(self) -> Tensor | float:
+        """What the weights are multiplied by, to make up for the units of the mixed values."""
+        return 1 / self.source.unit
+
+    def product(self, mixed: Tensor, weight: Tensor, exact: bool) -> Tensor:
+        """The drive from what `forward` returned, and weights (channels, parts * source channels)."""
+        return functional.linear(mixed, weight)
+
+    def stock_product(self, mixed: Tensor, weight: Tensor) -> Tensor:
+        return stock.dense(mixed, weight)
+
+    def reach(self, weight: Tensor) -> Tensor:
+        """(2, channels): the furthest that any input can push the drive of a channel, up and down."""
+        return reach(weight, self.source)
+
+    def lower(self) -> Taps:
+        raise NotImplementedError
+
+    def by_part(self, matrix: Tensor) -> Tensor:
+        """(channels, parts * source channels) in the shape of a Projection's weights."""
+        return matrix.reshape(len(matrix), self.parts, -1).transpose(0, 1).contiguous()
+
+
+class Flattened(Feed):
+    """One site that sees every source site through weights of its own, with no matrix of sites to hold."""
+
+    def __init__(self, source: Wire) -> None:
+        super().__init__(source, parts=source.sites, sites=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.flatten(2)[:, :, None]
+
+    def lower(self) -> Taps:
+        return Taps(same_site(self.parts)[:, [1, 0, 2]])
+
+
+class SiteMixing(Feed):
     """A 0/1 matrix (parts, target sites, source sites): each part has its own weights between those sites.
 
     Mixing joints and mixing channels commute. Training mixes joints first, so that all parts are one matrix
@@ -30,12 +84,9 @@ class Wiring(nn.Module):
     """
 
     matrix: Tensor
-    graded = False
 
     def __init__(self, source: Wire, matrix: NDArray[Any]) -> None:
-        super().__init__()
-        self.source = source
-        self.parts, self.sites = matrix.shape[:2]
+        super().__init__(source, *matrix.shape[:2])
         self.pattern = matrix != 0
         rows = matrix.transpose(1, 0, 2).reshape(-1, source.sites)
         self.is_reshape = np.array_equal(rows, np.eye(source.sites))
@@ -44,9 +95,11 @@ class Wiring(nn.Module):
     def current(self) -> Tensor:
         return self.matrix
 
-    def weight_factor(self) -> Tensor | float:
-        """What the weights are multiplied by, to make up for the units of the mixed values."""
-        return 1 / self.source.unit
+    def reach(self, weight: Tensor) -> Tensor:
+        pushes = reach(weight.unflatten(1, (self.parts, -1)), self.source)
+        matrix = self.current().view(self.sites, self.parts, -1)
+        along, against = matrix.clamp_min(0).sum(2), -matrix.clamp_max(0).sum(2)
+        return (pushes @ along.T + pushes.flip(0) @ against.T).amax(2)
 
     def forward(self, x: Tensor) -> Tensor:
         """(steps, clips, source sites, channels) to (steps, clips, sites, parts * channels)."""
@@ -61,7 +114,7 @@ def mix(matrix: Tensor, frames: Tensor) -> Tensor:
     return torch.bmm(matrix.expand(len(frames), -1, -1), frames)
 
 
-class Gains(Wiring):
+class Gains(SiteMixing):
     """Real factors within +-1 between sites, after a window over the source sites if one is given."""
 
     graded = True
@@ -89,11 +142,11 @@ class Gains(Wiring):
         return Taps(taps_of(gains), gains[gains != 0], -GAIN_BITS)
 
 
-def each_site(source: Wire) -> Wiring:
+def each_site(source: Wire) -> SiteMixing:
     """The same weights at every site."""
-    return Wiring(source, np.eye(source.sites)[None])
+    return SiteMixing(source, np.eye(source.sites)[None])
 
 
-def whole_body(source: Wire) -> Wiring:
-    """One site that sees every source site through weights of its own."""
-    return Wiring(source, np.eye(source.sites)[:, None])
+def whole_body(source: Wire) -> SiteMixing:
+    """What `Flattened` does, as a matrix."""
+    return SiteMixing(source, np.eye(source.sites)[:, None])

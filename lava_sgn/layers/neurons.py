@@ -1,26 +1,20 @@
 """The three kinds of neuron that an architecture can be built from."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
 from lava_sgn.kernels.dynamics import CUBA, LIF, LINEAR, RELU, VOLTS_PER_DRIVE, Dynamics
-from lava_sgn.kernels.fused import Standardise, batch_mean, fire, standardised
+from lava_sgn.kernels.fused import Standardise, backend, batch_mean, fire, leaky_sum, standardised
+from lava_sgn.layers import stock
+from lava_sgn.layers.stock import slayer as slayer
 from netx_export.nodes import DECAY_UNIT, Cuba, Relay
 
+DEFAULT_UNIT = 256
 UNIT_MAX = 4096
 """Above this threshold, SLAYER's float32 comparison can no longer tell `>` from `>=`."""
-
-
-def slayer() -> Any:
-    from netx_export.lava_import import import_lava
-
-    import_lava()
-    import lava.lib.dl.slayer
-
-    return lava.lib.dl.slayer
 
 
 @dataclass(frozen=True)
@@ -31,6 +25,7 @@ class Style:
     kernels: Literal["fused", "stock"] = "fused"
     leak: float = 0.5
     surrogate_width: float = 1.0
+    current_leak: float = 0.0
 
     @property
     def integer(self) -> bool:
@@ -40,7 +35,9 @@ class Style:
     def dynamics(self) -> Dynamics:
         if self.neurons == "relu":
             return Dynamics(RELU)
-        return Dynamics(CUBA if self.integer else LIF, self.leak, width=self.surrogate_width)
+        return Dynamics(
+            CUBA if self.integer else LIF, self.leak, 1.0, self.surrogate_width, self.current_leak
+        )
 
 
 class Neurons(nn.Module):
@@ -51,42 +48,59 @@ class Neurons(nn.Module):
 
     unit: Tensor
 
-    def __init__(self, style: Style, threshold: float = 1.0, relay: bool = False, unit: int = 256) -> None:
+    def __init__(
+        self, style: Style, threshold: float = 1.0, relay: bool = False, unit: int = DEFAULT_UNIT
+    ) -> None:
         super().__init__()
-        self.dynamics = replace(
-            style.dynamics, threshold=threshold, kind=LINEAR if relay else style.dynamics.kind
-        )
+        self.dynamics = Dynamics(LINEAR) if relay else replace(style.dynamics, threshold=threshold)
         self.register_buffer("unit", torch.tensor(float(unit) if style.integer else 1.0))
         self.stock = style.kernels == "stock" and self.dynamics.kind == CUBA
         if self.dynamics.kind == CUBA:
-            decay = self.dynamics.voltage_decay / DECAY_UNIT
-            self.cuba = slayer().neuron.cuba.Neuron(threshold=1, current_decay=1, voltage_decay=decay)
+            current_decay, voltage_decay = (decay / DECAY_UNIT for decay in self._decays())
+            self.cuba = slayer().neuron.cuba.Neuron(1, current_decay, voltage_decay)
+
+    def _decays(self) -> tuple[int, int]:
+        return DECAY_UNIT - self.dynamics.current_kept, self.dynamics.voltage_decay
 
     @property
     def threshold(self) -> int:
         """One below the float threshold, since Loihi fires above it and the paper's neuron at it."""
-        return round(self.dynamics.threshold * self.unit.item()) - 1
+        return int(self.dynamics.level(self.unit.item()) - 1) // VOLTS_PER_DRIVE
 
     def lower(self) -> Cuba | Relay:
         if self.dynamics.kind in (LINEAR, RELU):
             return Relay()
-        return Cuba(DECAY_UNIT, self.dynamics.voltage_decay, self.threshold)
+        return Cuba(*self._decays(), self.threshold if self.dynamics.kind == CUBA else 0)
 
-    def forward(self, z: Tensor, affine: Tensor, standardise: Standardise | None = None) -> Tensor:
-        """What the neurons emit, in the shape of z: (steps, clips, sites, channels)."""
-        if not self.stock:
-            return fire(z, affine, self.unit, self.dynamics, standardise)
-        z = z.float()
-        if standardise is not None:
-            sums = torch.stack([z.sum((0, 1, 2)), z.square().sum((0, 1, 2))])
-            affine = standardised(affine, *standardise(batch_mean(sums, z[..., 0].numel())))
-        scale, shift = affine[..., None, None]
-        cuba, per_real = self.cuba, VOLTS_PER_DRIVE  # SLAYER's real numbers are Loihi's integers / 64
-        cuba._threshold = self.threshold / per_real
-        # SLAYER multiplies these two by 100 and by 0.1 before it uses them.
-        cuba.tau_rho, cuba.scale_rho = self.dynamics.width * self.unit.item() / per_real / 2 / 100, 10
-        cuba.norm = lambda current: current * scale + shift / per_real
-        cuba.debug = z.is_cuda  # runs SLAYER's Python loop too, whose result is right at a tie
-        spikes: Tensor = cuba(z.permute(1, 3, 2, 0) / per_real)
-        cuba.norm = None
-        return spikes.permute(3, 0, 2, 1)
+    def forward(
+        self,
+        z: Tensor,
+        affine: Tensor,
+        standardise: Standardise | None = None,
+        feedback: Tensor | None = None,
+    ) -> Tensor:
+        """What the neurons emit, in the shape of z: (steps, clips, sites, channels).
+
+        The norm acts on the current that z makes. `feedback` (channels, channels) weighs what was emitted a
+        step before, and joins the current past the norm, whose statistics could not wait for it.
+        """
+        if not self.stock and feedback is None:
+            return fire(self._current(z), affine, self.unit, self.dynamics, standardise).to(z.dtype)
+        with torch.autocast(z.device.type, enabled=False):
+            if standardise is not None:
+                current = self._current(z).float()
+                sums = torch.stack([current.sum((0, 1, 2)), current.square().sum((0, 1, 2))])
+                affine = standardised(affine, *standardise(batch_mean(sums, z[..., 0].numel())))
+            if self.stock:
+                width = self.dynamics.width * self.unit.item()
+                return stock.fire(self.cuba, self.threshold, width, z.float(), affine, feedback)
+            drive = (z * affine[0]).flatten(1, 2)
+            emitted: Tensor = backend(z).recur(drive, affine[1], feedback, self.unit, self.dynamics)
+        return emitted.view(z.shape).to(z.dtype)
+
+    def _current(self, z: Tensor) -> Tensor:
+        if not self.dynamics.current_kept:
+            return z
+        if self.stock:
+            return stock.current(self.cuba, z.float())
+        return leaky_sum(z, self.dynamics.current_kept, self.dynamics.current_limit)

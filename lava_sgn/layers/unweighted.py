@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from lava_sgn.kernels.fused import backend
-from lava_sgn.layers.neurons import Neurons, Style
+from lava_sgn.layers.neurons import DEFAULT_UNIT, Neurons, Style
 from lava_sgn.layers.wire import Layer, Lowered, Read, Wire, integers
 from netx_export import nodes
 
@@ -31,8 +31,12 @@ class Fire(Layer):
         super().__init__()
         self.source, self.minus, self.scale = source, minus, scale
         self.sites, self.channels = source.sites, source.channels
-        self.neurons = Neurons(style, threshold)
-        self.gain = 1.0 if scale is None else scale * (1 - style.dynamics.leak) * self.neurons.unit.item()
+        self.gain, unit = 1.0 if scale is None else scale * (1 - style.dynamics.leak), DEFAULT_UNIT
+        if style.integer and scale is not None:
+            # A projection without weights can only shift, so the threshold makes up the rest of the gain.
+            shifted = 2.0 ** max(round(math.log2(self.gain * unit)), 0)
+            self.gain, unit = shifted, round(shifted / self.gain)
+        self.neurons = Neurons(style, threshold, unit=unit)
         affine = torch.tensor([[self.gain], [0.0]]).repeat(1, self.channels)
         self.register_buffer("affine", affine, persistent=False)
 

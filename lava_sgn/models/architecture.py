@@ -177,7 +177,7 @@ def _check_name(layer: LayerRecord, shapes: dict[str, Shape]) -> None:
         )
     if READOUT in shapes:
         raise layer.refusal("comes after the readout. A graph has one readout, which is its last layer.")
-    if layer.name in shapes:
+    if layer.name in (*shapes, "training"):  # every torch module has an attribute of that name
         raise layer.refusal("has a name that is taken. Give each layer a name of its own.")
     if isinstance(layer, ReadoutRecord) != (layer.name == READOUT):
         raise layer.refusal(f'is misnamed: the Readout, and no other layer, is named "{READOUT}".')

@@ -13,7 +13,7 @@ from lava_sgn.gait.wavelets import causal_filters
 from lava_sgn.layers.block import Block
 from lava_sgn.layers.embedding import Embedding
 from lava_sgn.layers.graph import READOUT, Graph
-from lava_sgn.layers.mixing import Wiring, each_site, whole_body
+from lava_sgn.layers.mixing import SiteMixing, each_site, whole_body
 from lava_sgn.layers.wire import Lowered, Read, Wire
 from lava_sgn.models.wavelet_stream import EMBEDDING
 
@@ -22,7 +22,13 @@ class InputBlock(Block):
     """A block that has synapses from only some of the input's channels."""
 
     def __init__(
-        self, graph: Graph, channels: int, wiring: Callable[[Wire], Wiring], first: int, end: int, bias: float
+        self,
+        graph: Graph,
+        channels: int,
+        wiring: Callable[[Wire], SiteMixing],
+        first: int,
+        end: int,
+        bias: float,
     ) -> None:
         super().__init__(graph.style, channels, wiring(replace(graph.input, channels=end - first)), bias=bias)
         self.seen, self.unseen = slice(first, end), (first, graph.input.channels - end)

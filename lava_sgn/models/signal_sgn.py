@@ -11,7 +11,7 @@ from lava_sgn.config import SignalSgn
 from lava_sgn.data.layout import Layout
 from lava_sgn.layers.block import Block
 from lava_sgn.layers.graph import READOUT, Graph
-from lava_sgn.layers.mixing import Gains, Wiring
+from lava_sgn.layers.mixing import Gains, SiteMixing
 from lava_sgn.layers.readout import Readout
 from lava_sgn.layers.unweighted import Attention, ClipMap, Fire
 from lava_sgn.layers.wire import Wire
@@ -77,7 +77,7 @@ def _attend(graph: Graph, name: str, attention: Attention) -> Wire:
 def add_fsc(graph: Graph, name: str, x: Wire, channels: int, branches: str, window_kind: str) -> Wire:
     """Eq. 8 to 11, after a convolution of length 3 along the joints. `branches` names a row of Table 3."""
     style, joints = graph.style, x.sites
-    along = Wiring(x, np.stack([np.eye(joints, k=offset) for offset in (-1, 0, 1)]))
+    along = SiteMixing(x, np.stack([np.eye(joints, k=offset) for offset in (-1, 0, 1)]))
     x = graph.add(f"{name}_conv", Block(style, channels, along))
     window, dft = Window(joints, window_kind), np.fft.fft(np.eye(joints)).round(12)
     combined = branches in ("full", "sum", "difference")
@@ -121,8 +121,8 @@ def add_mwtf(graph: Graph, x: Wire, settings: SignalSgn) -> Wire:
     )
     last = 2 * levels - 1
 
-    def wiring(source: Wire, matrix: NDArray[Any]) -> Wiring:
-        return Wiring(source, np.kron(matrix, np.eye(joints))[None])
+    def wiring(source: Wire, matrix: NDArray[Any]) -> SiteMixing:
+        return SiteMixing(source, np.kron(matrix, np.eye(joints))[None])
 
     asks = attending_bands(settings)
     answers = [(band + levels) % (2 * levels) for band in asks]

@@ -1,4 +1,4 @@
-"""How a user writes an `Architecture`: layers are added to a `Graph`, one after another. No torch is imported."""
+"""How a user writes an `Architecture`, without torch: by adding layers to a `Graph`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -112,7 +112,7 @@ class Readout(Layer):
 
 
 class Graph:
-    """A network whose input has `channels` values a step, at each of `height` x `width` pixels or `sites` joints.
+    """A network that takes `channels` values a step, at each of `height` x `width` pixels or `sites` joints.
 
     A clip is (steps, sites * channels), with channels last and site = row * width + column.
     """
@@ -124,6 +124,7 @@ class Graph:
             raise InputError("The graph has both sites and an image. Give sites, or height and width.")
         self._shape = Shape(height, width * sites, channels)
         self._layers: tuple[LayerRecord, ...] = ()
+        check_layers(self._shape, ())
         self.input = Wire(self, (INPUT,))
 
     def add(self, name: str, layer: Layer) -> Wire:

@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch.nn import functional
 
-from lava_sgn.kernels.dynamics import CUBA, LIF, LINEAR, RELU, Dynamics
-from lava_sgn.kernels.fused import fire, quantise
+from lava_sgn.kernels.dynamics import CUBA, LIF, LINEAR, REAL, RELU, SATURATES, WRAPS, Dynamics
+from lava_sgn.kernels.fused import fire, leaky_sum, quantise
 from lava_sgn.layers.neurons import Neurons, Style, slayer
 from lava_sgn.layers.norm import Norm
 
@@ -17,6 +17,16 @@ def test_a_trace_worked_out_on_paper():
     drive = torch.tensor([9.0, 5, -3, 10, 5]).view(5, 1, 1)
     spikes = fire(drive, IDENTITY, torch.tensor(10.0), Dynamics(CUBA, leak=0.5))
     assert spikes.flatten().tolist() == [0, 1, 0, 0, 1]
+
+
+def test_leaky_sums_worked_out_on_paper():
+    def volts(drives, kept, limit):
+        return (leaky_sum(torch.tensor(drives)[:, None], kept, limit) * 64).flatten().tolist()
+
+    assert volts([1.0, 0, 0, -1, 0], 1229, WRAPS) == [64, 19, 5, -63, -18]  # 0.3 is kept, rounded toward 0
+    assert volts([1.0, 0, 2], 2048, REAL) == [64, 32, 144]
+    assert volts([100_000.0, 100_000], 4096, WRAPS) == [6_400_000, 12_800_000 - 2**24]
+    assert volts([100_000.0, 100_000], 4096, SATURATES) == [6_400_000, 2**23 - 1]
 
 
 @pytest.mark.parametrize("batch_norm", [False, True])
@@ -74,4 +84,4 @@ def test_weights_are_rounded_as_slayer_rounds_them():
     expected = slayer().neuron.cuba.Neuron(1, 1, 0.5).quantize_8bit(weight, descale=True)
     assert (expected.min(), expected.max()) == (-256, 254)
     for dtype in (torch.float32, torch.bfloat16):
-        assert torch.equal(quantise(weight, torch.full((9,), 64.0), dtype).float(), expected)
+        assert torch.equal(quantise(weight, torch.full((9,), 64.0), dtype, torch.ones(())).float(), expected)

@@ -1,6 +1,7 @@
 """The Triton kernels against the numba ones: on a GPU if there is one, and else in Triton's interpreter."""
 
 import os
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -10,8 +11,8 @@ if DEVICE == "cpu":
     os.environ["TRITON_INTERPRET"] = "1"
 pytest.importorskip("triton", minversion="3")
 
-from lava_sgn.kernels import cpu, gpu  # noqa: E402
-from lava_sgn.kernels.dynamics import CUBA, LIF, LINEAR, RELU, Dynamics  # noqa: E402
+from lava_sgn.kernels import cpu, gpu, gpu_check  # noqa: E402
+from lava_sgn.kernels.dynamics import CUBA, LIF, LINEAR, REAL, RELU, SATURATES, WRAPS, Dynamics  # noqa: E402
 
 SHAPE = (6, 37, 70)
 
@@ -66,7 +67,7 @@ def test_moments_combine_and_quantise_agree():
         result = grad.to(device, copy=True)
         kernels.combine(result, z.to(device), factors.to(device))
         torch.testing.assert_close(result.cpu(), factors[0] * grad + factors[1] * z + factors[2])
-    ours, theirs = both("quantise", z[0], torch.rand(SHAPE[1]) * 200, torch.float32)
+    ours, theirs = both("quantise", z[0], torch.rand(SHAPE[1]) * 50, torch.float32, torch.tensor(4.0))
     assert torch.equal(ours, theirs.cpu())
 
 
@@ -80,3 +81,60 @@ def test_attention_agrees_with_plain_products(sites, heads, size):
     incoming = torch.randn_like(ours)
     gradients = (torch.autograd.grad(out.cpu(), spikes, incoming) for out in (ours, theirs))
     torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("limit", [REAL, SATURATES, WRAPS])
+def test_leaky_sums_are_identical(limit, reverse):
+    z = (torch.randn(9, 1100, generator=torch.Generator().manual_seed(0)) * 30_000).round()
+    ours, theirs = both("leaky_sum", z, 3900, limit, reverse)
+    assert torch.equal(ours, theirs.cpu())
+
+
+def assert_agree(function, leaves, *rest):
+    """Identical results from whole numbers, and gradients within rounding."""
+    ours, theirs = both(function, *(leaf.requires_grad_() for leaf in leaves), *rest)
+    assert ours.any()
+    assert torch.equal(ours, theirs.cpu())
+    incoming = torch.randn_like(ours)
+    for mine, other in zip(
+        *(torch.autograd.grad(out.cpu(), leaves, incoming) for out in (ours, theirs)), strict=True
+    ):
+        torch.testing.assert_close(other, mine, rtol=1e-3, atol=1e-3 * mine.abs().max().item())
+
+
+@pytest.mark.parametrize(("steps", "rows"), [(15, 11), (3, 1)])
+def test_delayed_products_agree(steps, rows):
+    torch.manual_seed(0)
+    x, weight = torch.randint(-9, 9, (steps, rows, 7)).float(), torch.randint(-3, 4, (10, 7)).float()
+    assert_agree("delayed_product", [x, weight, torch.rand(10, 7) * 5.99], 5)
+
+
+@pytest.mark.parametrize("kind", [RELU, LIF, CUBA])
+def test_recurrence_agrees(kind):
+    torch.manual_seed(kind)
+    unit = 64.0 if kind == CUBA else 1.0
+    # Few enough bits that no sum is rounded, in whatever order it is taken.
+    z, bias, weight = ((torch.randn(shape) * 4).round() * unit / 8 for shape in ((4, 5, 13), (13,), (13, 13)))
+    dynamics = Dynamics(kind) if kind == RELU else Dynamics(kind, 0.5, width=0.8, current_leak=0.75)
+    assert_agree("recur", [z, bias, weight / 2], torch.tensor(unit), dynamics)
+
+
+def test_the_check_of_a_gpu_passes_and_notices_a_wrong_spike(monkeypatch):
+    assert gpu_check.find_mismatch(DEVICE) is None
+    monkeypatch.setattr(gpu, "forward", lambda z, *_: torch.zeros_like(z))
+    assert "spikes differ" in gpu_check.find_mismatch(DEVICE)
+
+
+@pytest.mark.parametrize(
+    ("card", "reason"), [(None, "no CUDA device"), ((6, 1), "6.1"), ((8, 0), "C compiler")]
+)
+def test_a_gpu_that_cannot_be_used_gives_a_reason(monkeypatch, card, reason):
+    def fail(_):
+        raise RuntimeError("Failed to find C compiler.\nA long trace follows.")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: card is not None)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: card)
+    monkeypatch.setattr(torch.cuda, "device", nullcontext)
+    monkeypatch.setattr(gpu_check, "find_mismatch", fail)
+    assert reason in gpu_check.find_gpu_problem()

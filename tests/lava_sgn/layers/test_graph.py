@@ -1,6 +1,5 @@
 """A model in torch against the Network that it lowers to."""
 
-import numpy as np
 import pytest
 import torch
 
@@ -10,7 +9,7 @@ from lava_sgn.layers.block import Block
 from lava_sgn.layers.neurons import Style, slayer
 from lava_sgn.layers.wire import Wire
 from netx_export.toml_file import read_toml
-from sim.simulate import simulate
+from tests.lava_sgn.layers.sketches import assert_exact
 from tests.models import SMALL_EDGE, SMALL_SGN, primed
 
 ROWS = {
@@ -19,17 +18,6 @@ ROWS = {
     for table in [read_toml(file, dict)]
     for row in table["rows"]
 }
-
-
-def assert_exact(graph, inputs):
-    with torch.no_grad():
-        emitted = graph.eval().trace(inputs)
-    result = simulate(graph.lower(), inputs.numpy(), record=True)
-    for name, output in result.outputs.items():
-        if name != "readout":
-            assert output.any(), f"{name} is silent"
-            np.testing.assert_array_equal(emitted[name].transpose(0, 1), output, err_msg=name)
-    np.testing.assert_array_equal(emitted["readout"], result.voltages * graph.readout.score_per_volt)
 
 
 @pytest.mark.parametrize("leak", [0.0, 0.5, 0.83])

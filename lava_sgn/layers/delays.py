@@ -1,0 +1,36 @@
+"""A learned delay for each synapse of a block."""
+
+import torch
+from torch import Tensor, nn
+
+from lava_sgn.kernels.fused import backend
+from lava_sgn.layers import stock
+
+_STEPS_PER_UNIT = 32
+"""The optimiser moves every parameter at one rate, and delays have much further to go than weights."""
+
+
+class Delays(nn.Module):
+    """Real numbers of which the whole part counts, in training too. They start within `spread` steps."""
+
+    def __init__(self, channels: int, inputs: int, longest: int, spread: int) -> None:
+        super().__init__()
+        self.channels, self.longest = channels, longest
+        # Flat, since optimisers here let only matrices decay.
+        self.position = nn.Parameter(torch.rand(channels * inputs) * ((spread + 1) / _STEPS_PER_UNIT))
+
+    def steps(self) -> Tensor:
+        """(channels, inputs), from 0 to below `longest` + 1."""
+        self.position.data.nan_to_num_(0).clamp_(0, (self.longest + 0.99) / _STEPS_PER_UNIT)
+        return self.position.view(self.channels, -1) * _STEPS_PER_UNIT
+
+    def forward(self, x: Tensor, weight: Tensor, columns: slice, use_stock: bool) -> Tensor:
+        """The product of x (steps, clips, sites, inputs) with the `weight` of those columns of synapses."""
+        arguments = x.flatten(1, 2).float(), weight.float(), self.steps()[:, columns]
+        with torch.autocast(x.device.type, enabled=False):
+            z = (
+                stock.delayed_product(*arguments)
+                if use_stock
+                else backend(x).delayed_product(*arguments, self.longest)
+            )
+        return z.unflatten(1, x.shape[1:3])
