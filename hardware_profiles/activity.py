@@ -1,4 +1,4 @@
-"""What a run observed. Together with the Network, it is all that counting needs."""
+"""What a simulation observed. Together with the Network, it is all that counting needs."""
 
 from dataclasses import dataclass
 
@@ -15,4 +15,4 @@ class Activity:
     events: dict[str, NDArray[np.int64]]
     """For the input and each population, (sites, channels): how often each emitted something other than 0."""
     coincidences: dict[str, int]
-    """For each attention node: the pairs of a query and a key spike in one step, group and channel."""
+    """For each attention node: the pairs of a query and a key, neither 0, in one step, group and channel."""

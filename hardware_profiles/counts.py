@@ -6,13 +6,20 @@ from hardware_profiles.activity import Activity
 from hardware_profiles.records import Counts, Layer, Operation, Work
 from hardware_profiles.rules import Rules
 from netx_export.network import Network
-from netx_export.nodes import DECAY_UNIT, Attention, ClipMap, Cuba, Node, Population, SigmaDelta
+from netx_export.nodes import (
+    DECAY_UNIT,
+    THRESHOLD_MAX,
+    Attention,
+    ClipMap,
+    Cuba,
+    Node,
+    Population,
+    SigmaDelta,
+)
 
 __all__ = ["Counts", "Layer", "Work", "count", "kind_of"]
 
 SATURATED_RATE = 0.9
-READOUT_THRESHOLD = 2**17 - 1
-"""Loihi's highest threshold, which marks a layer that is read by its voltage."""
 
 
 def count(network: Network, activity: Activity, clips: int | None = None, weight_bits: int = 8) -> Counts:
@@ -41,8 +48,17 @@ def _layer(node: Node, rules: Rules) -> Layer:
 
 def _fires(node: Population, spiked: bool) -> bool:
     if isinstance(node.neuron, Cuba):
-        return spiked or node.neuron.threshold < READOUT_THRESHOLD
+        return spiked or node.neuron.threshold < THRESHOLD_MAX  # the highest marks a readout
     return isinstance(node.neuron, SigmaDelta) and node.neuron.stage != "sigma"
+
+
+def _count_states(node: Population) -> int:
+    """How many values a neuron keeps from one step to the next."""
+    if isinstance(node.neuron, Cuba):
+        return sum(decay < DECAY_UNIT for decay in (node.neuron.current_decay, node.neuron.voltage_decay))
+    if isinstance(node.neuron, SigmaDelta):
+        return 2 if node.neuron.stage == "sigma-delta" else 1
+    return 0
 
 
 def _population(node: Population, rules: Rules) -> Layer:
@@ -65,4 +81,5 @@ def _population(node: Population, rules: Rules) -> Layer:
         saturated_neurons=int(np.count_nonzero(events >= SATURATED_RATE * chances)),
         neuron_updates=updates,
         decays=updates * sum(0 < decay < DECAY_UNIT for decay in decays),
+        states_per_neuron=_count_states(node) if rules.activity.steps > 1 else 0,
     )

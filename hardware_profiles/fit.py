@@ -4,18 +4,20 @@ This is an estimate from published limits. Intel's compiler shares weights and p
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hardware_profiles.activity import Activity
+from hardware_profiles.fan_in import Ints, numbering
 from hardware_profiles.partition import Core, partition
 from hardware_profiles.pricing import Traffic
 from hardware_profiles.profile import Chip, Profile, Times
 from hardware_profiles.records import LIMIT_NAMES
 from hardware_profiles.rules import messages_of
-from hardware_profiles.wiring import Ints, numbering
+from hardware_profiles.widths import Range, find_width_problems
 from netx_export.errors import InputError
 from netx_export.network import Network
 
@@ -32,6 +34,7 @@ class Fit:
     """By the layer that sends it."""
     core_step_ns: list[float] | None
     """Each core's mean time for a step, with the barrier. None if the profile has no times."""
+    width_problems: list[str]
 
     @property
     def chips(self) -> int:
@@ -48,17 +51,26 @@ class Fit:
 
     @property
     def problems(self) -> list[str]:
-        """The limits that no number of cores would meet."""
+        """The limits that no number of cores would meet. The network fits only if there are none."""
         broken = {(core.layer, name): None for core in self.cores for name in sorted(core.exceeds(self.chip))}
         return [
             f'A single neuron of "{layer}" is over the limit on {LIMIT_NAMES[name]}, '
             f"which is {getattr(self.chip, name):,} a core."
             for layer, name in broken
-        ]
+        ] + self.width_problems
 
 
-def fit(network: Network, activity: Activity, profile: Profile, clips: int | None = None) -> Fit:
-    """Place what the chip can run. Traffic is per clip, as in `count`."""
+def fit(
+    network: Network,
+    activity: Activity,
+    profile: Profile,
+    clips: int | None = None,
+    sums: Mapping[str, Range] | None = None,
+) -> Fit:
+    """Place what the chip can run. Traffic is per clip, as in `count`.
+
+    `sums` are from `sim.sums.measure_sums`. Without them, a synaptic sum is judged by its worst case.
+    """
     chip = profile.chip
     if chip is None:
         raise InputError(f'Profile "{profile.name}" has no [chip] table, so there are no cores to fill.')
@@ -67,14 +79,15 @@ def fit(network: Network, activity: Activity, profile: Profile, clips: int | Non
     numbers = numbering(network)
     sent = np.concatenate([messages_of(network, activity, name).ravel() for name in numbers])
     traffic = _traffic(cores, tiles, sent / (clips or activity.runs), numbers)
+    widths = find_width_problems(network, chip, sums) if "lif" in profile.native else []
     if profile.time_ns is None:
-        return Fit(chip, cores, tiles, traffic, None)
+        return Fit(chip, cores, tiles, traffic, None, widths)
     spiking = np.repeat([network.emits_spikes(name) for name in numbers], [len(r) for r in numbers.values()])
     rates = sent / (activity.runs * activity.steps)
     in_use = -(-len(cores) // chip.cores_per_tile)
     barrier = float(np.interp(in_use, (1, chip.cores // chip.cores_per_tile), profile.time_ns.barrier))
     times = [barrier + _step_ns(core, rates, spiking, profile.time_ns) for core in cores]
-    return Fit(chip, cores, tiles, traffic, times)
+    return Fit(chip, cores, tiles, traffic, times, widths)
 
 
 def _place(cores: int, chip: Chip) -> Ints:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hardware_profiles.counts import kind_of
+from hardware_profiles.fan_in import FanIn, Ints, numbering
 from hardware_profiles.profile import Chip, Profile
 from hardware_profiles.rules import operation_of
-from hardware_profiles.wiring import Ints, Wiring, numbering
 from netx_export.network import Network
 
 WEIGHT_BITS = 8
@@ -56,8 +56,8 @@ def synapse_bytes(synapses: Ints, neurons: int, delay_bits: int) -> int:
 def partition(network: Network, profile: Profile, chip: Chip) -> list[Core]:
     """The cores of the layers that the chip can run, in the network's order."""
     numbers = numbering(network)
-    wirings = {
-        node.name: Wiring(
+    fan_ins = {
+        node.name: FanIn(
             network,
             [p for p in network.into(node.name) if operation_of(network, p) in profile.native],
         )
@@ -69,8 +69,8 @@ def partition(network: Network, profile: Profile, chip: Chip) -> list[Core]:
     reserved = np.zeros(numbers[network.output.name].stop, np.int64)
     while True:
         axons, cores = np.zeros_like(reserved), list[Core]()
-        for name in reversed(wirings):
-            layer = list(_split(name, numbers[name], wirings[name], reserved, chip))
+        for name in reversed(fan_ins):
+            layer = list(_split(name, numbers[name], fan_ins[name], reserved, chip))
             for core in layer:
                 axons[core.sources] += 1
             np.maximum(reserved, axons, out=reserved)
@@ -80,10 +80,10 @@ def partition(network: Network, profile: Profile, chip: Chip) -> list[Core]:
             return [replace(core, output_axons=need) for core, need in zip(cores, needed, strict=True)]
 
 
-def _split(name: str, numbers: range, wiring: Wiring, axons: Ints, chip: Chip) -> Iterator[Core]:
+def _split(name: str, numbers: range, fan_in: FanIn, axons: Ints, chip: Chip) -> Iterator[Core]:
     def holding(start: int, size: int) -> Core:
-        sources, synapses = wiring.reaching(start, start + size)
-        memory = synapse_bytes(synapses, size, wiring.delay_bits) + size * chip.neuron_bytes
+        sources, synapses = fan_in.reaching(start, start + size)
+        memory = synapse_bytes(synapses, size, fan_in.delay_bits) + size * chip.neuron_bytes
         neurons = numbers[start : start + size]
         return Core(name, neurons, sources, synapses, memory, int(axons[neurons.start : neurons.stop].sum()))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from hardware_profiles.profile import Prices, Profile, load_profile
+from hardware_profiles.profile import Memory, Prices, Profile, load_profile
 from hardware_profiles.records import Counts, Layer, Operation
 from netx_export.errors import InputError
 
@@ -30,7 +30,7 @@ class Traffic(msgspec.Struct, frozen=True):
 @dataclass(frozen=True)
 class Charge:
     layer: str
-    event: str  # "sops", "macs", "neuron_updates", "spikes" or "messages"
+    event: str  # sops, macs, neuron_updates, spikes, messages, weight_reads or state_accesses
     energy_uj: float
     lacking: Operation | None = None
     """If set, the chip lacks this operation, and the host does the work."""
@@ -73,6 +73,8 @@ def price(counts: Counts, profile: Profile, traffic: Mapping[str, Traffic] | Non
     """Messages and hops depend on a placement, so they are charged only if `traffic`, a Fit's, is given."""
     prices = _energy_of(profile)
     charges = [charge for layer in counts.layers for charge in _charges(layer, profile)]
+    if profile.memory is not None:
+        charges += _memory_charges(counts, profile, profile.memory)
     for name, sent in (traffic or {}).items():
         charges.append(Charge(name, "messages", sent.cost(prices) * _UJ_PER_PJ))
     return Cost(tuple(charge for charge in charges if charge.energy_uj))
@@ -103,6 +105,22 @@ def _charges(layer: Layer, profile: Profile) -> list[Charge]:
         amounts_pj += [("sops", work.sops * prices.sop, lacking)]
         amounts_pj += [("macs", work.macs * (prices.mac or 0.0), lacking)]
     return [Charge(layer.name, event, pj * _UJ_PER_PJ, lacking) for event, pj, lacking in amounts_pj]
+
+
+def _memory_charges(counts: Counts, profile: Profile, memory: Memory) -> list[Charge]:
+    """A weight read for each SOP or MAC, and each state read and written at each update, on the chip."""
+    layers = [layer for layer in counts.layers if layer.kind in profile.native]
+    weights = sum(layer.weights for layer in layers)
+    states = sum(layer.neurons * layer.states_per_neuron for layer in layers if layer.neuron_updates)
+    weight_uj = memory.price_access_pj(weights, memory.weight_bits) * _UJ_PER_PJ
+    state_uj = memory.price_access_pj(states, memory.state_bits) * _UJ_PER_PJ
+    charges = []
+    for layer in layers:
+        reads = sum(work.sops + work.macs for work in layer.work if work.operation in profile.native)
+        accesses = 2 * layer.neuron_updates * layer.states_per_neuron
+        charges.append(Charge(layer.name, "weight_reads", reads * weight_uj))
+        charges.append(Charge(layer.name, "state_accesses", accesses * state_uj))
+    return charges
 
 
 def paper_energy_uj(counts: Counts) -> float:

@@ -6,17 +6,20 @@ from pathlib import Path
 from typing import Annotated, get_args
 
 import msgspec
+import numpy as np
 
 from hardware_profiles.records import Amount, Operation
 from netx_export.errors import InputError
 from netx_export.toml_file import read_toml
 
 _FOLDER = Path(__file__).with_name("profiles")
-BUILT_IN = ("45nm", "45nm-int8", "loihi", "loihi-measured", "loihi2")
+BUILT_IN = ("45nm", "45nm-int8", "45nm-memory", "loihi", "loihi-measured", "loihi2")
 _MULTIPLYING = {"graded_synapse", "site_mixing", "attention", "clip_map", "tensor"}
 
 Limit = Annotated[int, msgspec.Meta(ge=1, le=2**40)]
 Side = Annotated[int, msgspec.Meta(ge=1, le=1024)]
+Bits = Annotated[int, msgspec.Meta(ge=1, le=64)]
+Positive = Annotated[float, msgspec.Meta(gt=0, le=1e18)]
 
 
 class Prices(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -43,6 +46,20 @@ class Times(Prices, frozen=True):
     """The time to synchronise one tile, and all of a chip's, at the end of a step."""
 
 
+class Memory(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One memory holds all of a network's weights, and another all its neurons' states."""
+
+    weight_bits: Bits
+    state_bits: Bits
+    access_pj: Annotated[tuple[tuple[Limit, Positive], ...], msgspec.Meta(min_length=1)]
+    """Pairs of a memory's size in bytes, and the energy of reading or writing 64 bits of it."""
+
+    def price_access_pj(self, values: int, bits: int) -> float:
+        """For one of `values` values: a power law between two sizes, and level beyond them."""
+        sizes, energies = np.log(sorted(self.access_pj)).T
+        return math.exp(np.interp(math.log(max(values * bits / 8, 1)), sizes, energies)) * bits / 64
+
+
 class Chip(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A mesh of tiles, each of several cores. `neurons` and the limits after it are those of one core."""
 
@@ -54,6 +71,9 @@ class Chip(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     output_axons: Limit | None = None
     neuron_bytes: Annotated[int, msgspec.Meta(ge=0, le=2**20)] = 0
     """What a neuron takes of `memory_bytes`, where neurons and synapses share it."""
+    threshold_bits: Bits | None = None
+    sum_bits: Bits | None = None
+    """The signed width of what a LIF neuron's synapses deliver in one step."""
 
     @property
     def cores(self) -> int:
@@ -70,10 +90,13 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     energy_pj: Prices | None = None
     time_ns: Times | None = None
     chip: Chip | None = None
+    memory: Memory | None = None
 
     def __post_init__(self) -> None:
         if self.energy_pj is None and self.chip is None:
             raise ValueError("A profile needs an [energy_pj] table, a [chip] table or both")
+        if self.memory is not None and self.energy_pj is None:
+            raise ValueError("[memory] adds to the energy of arithmetic, so it needs an [energy_pj] table")
         multiplying = sorted(_MULTIPLYING.intersection(self.native))
         for table, prices in (("energy_pj", self.energy_pj), ("time_ns", self.time_ns)):
             if prices is not None and prices.mac is None and multiplying:

@@ -67,6 +67,8 @@ class Layer(msgspec.Struct, frozen=True):
     neuron_updates: Amount = 0.0
     decays: Amount = 0.0
     """Multiplications of a neuron's current or voltage by its decay."""
+    states_per_neuron: Annotated[int, msgspec.Meta(ge=0, le=2**10)] = 1
+    """The values that each update reads from memory and writes back: a voltage, and a current if it lasts."""
 
     @property
     def sops(self) -> float:

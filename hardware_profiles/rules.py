@@ -1,4 +1,4 @@
-"""The rules of counting. They follow what each node is declared to be, never the values that it took."""
+"""The rules of counting. What a node is declared to be decides between SOPs and MACs, and zeros are free."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ def operation_of(network: Network, projection: Projection) -> Operation:
 
 
 def is_event_driven(network: Network, name: str) -> bool:
-    """Whether a node's zeros cost nothing. Other nodes pass a value on at every step."""
+    """Whether a node sends each event on its own. The values of other nodes are added up before synapses."""
     node = network[name]
     return network.emits_spikes(name) or (
         isinstance(node, Population) and isinstance(node.neuron, SigmaDelta)
@@ -26,8 +26,11 @@ def is_event_driven(network: Network, name: str) -> bool:
 
 
 def messages_of(network: Network, activity: Activity, name: str) -> NDArray[np.int64]:
-    """(sites, channels): how many values each of a node's outputs passed on, over all runs."""
-    if is_event_driven(network, name):
+    """(sites, channels): how many values other than 0 each of a node's outputs passed on, over all runs.
+
+    An attention product and a map over the clip are not observed, so all their values count.
+    """
+    if name in activity.events:
         return activity.events[name]
     node = network[name]
     return np.full((node.sites, node.channels), activity.runs * activity.steps, np.int64)
@@ -57,14 +60,13 @@ class Rules:
         np.add.at(uses, (pairs[:, 1], pairs[:, 0]), 1)
         synapses = uses @ fan_out  # (source sites, source channels)
 
-        # Spikes and events are each carried on their own. Other values are added up first, and carried once.
-        apart = weight is None or all(is_event_driven(network, name) for name in sources)
-        if apart:
-            arrivals = sum(int((messages_of(network, self.activity, s) * synapses).sum()) for s in sources)
-            products, sums = arrivals / self.clips, 0.0
-        else:
-            products = int(synapses.sum()) * self.steps_a_clip
-            sums = (len(sources) - 1) * source.sites * source.channels * self.steps_a_clip
+        sent = np.stack([messages_of(network, self.activity, name) for name in sources])
+        arriving = sent.sum(axis=0)
+        if weight is not None and not all(is_event_driven(network, name) for name in sources):
+            # A sum is not observed. It is taken to be 0 as often as its busiest term, the cheapest case.
+            arriving = sent.max(axis=0)
+        products = int((arriving * synapses).sum()) / self.clips
+        sums = int(sent.sum() - arriving.sum()) / self.clips
         accumulates = weight is None or network.emits_spikes(source.name)
         dense = len(pairs) * channels * (1 if weight is None else source.channels) * self.steps_a_clip
         return Work(
@@ -78,15 +80,18 @@ class Rules:
     def attention(self, node: Attention) -> Work:
         group = node.sites // node.groups
         dense = 2 * group * node.sites * node.channels * self.steps_a_clip
+        values = int(messages_of(self.network, self.activity, node.value).sum())
+        products = (self.activity.coincidences[node.name] + values * group) / self.clips
         if not all(self.network.emits_spikes(name) for name in (node.query, node.key, node.value)):
-            return Work("attention", macs=dense, dense_ops=dense, input_rate=self._rate(node.value))
-        sops = self.activity.coincidences[node.name] + int(self.activity.events[node.value].sum()) * group
+            return Work("attention", macs=products, dense_ops=dense, input_rate=self._rate(node.value))
         rate = self._summed_rate((node.query, node.value))
-        return Work("attention", sops=sops / self.clips, dense_ops=dense, input_rate=rate and rate / 2)
+        return Work("attention", sops=products, dense_ops=dense, input_rate=rate and rate / 2)
 
     def clip_map(self, node: ClipMap) -> Work:
+        """Events are not counted by step, so each meets the mean number of entries of its channel."""
         applied = self.network[node.source].sites * self.activity.runs / self.clips
-        macs = int(np.count_nonzero(node.matrix)) * applied
+        entries = np.count_nonzero(node.matrix, axis=(0, 1, 2, 3)) / self.activity.steps
+        macs = float((messages_of(self.network, self.activity, node.source) @ entries).sum()) / self.clips
         return Work("clip_map", 0.0, macs, node.matrix.size * applied, self._rate(node.source))
 
     def _summed_rate(self, names: tuple[str, ...]) -> float | None:

@@ -15,15 +15,26 @@ from hardware_profiles.counts import Counts, Layer, Work
 from lava_sgn.measure.torch_rules import RULES
 from netx_export.errors import InputError
 
+_SPIKING_LIBRARIES = {
+    "snntorch": "snnTorch",
+    "spikingjelly": "SpikingJelly",
+    "norse": "Norse",
+    "sinabs": "Sinabs",
+    "rockpool": "Rockpool",
+    "bindsnet": "BindsNET",
+    "lava": "SLAYER",
+}
+
 
 def count_module(module: nn.Module, example_inputs: Tensor | Sequence[Tensor]) -> Counts:
     """The MACs of one clip in `eval()` mode, by the innermost module that ran them.
 
     The first axis of the inputs is the clips. Work that does not depend on them, such as masking a learned
-    adjacency, is done once for all clips and is not counted.
+    adjacency, is done once for all clips and is not counted. Zeros are free, so give real clips.
     """
     inputs = (example_inputs,) if isinstance(example_inputs, Tensor) else tuple(example_inputs)
     parts = {name or type(module).__name__: part for name, part in module.named_modules()}
+    _refuse_spiking(parts)
     counter = _Counter(inputs, next(iter(parts)))
     with ExitStack() as restore, torch.inference_mode(False), torch.no_grad():
         for name, part in parts.items():
@@ -38,10 +49,22 @@ def count_module(module: nn.Module, example_inputs: Tensor | Sequence[Tensor]) -
             module(*inputs)
     layers = []
     for name, part in parts.items():
-        macs, weights = counter.macs[name] / len(inputs[0]), _weights(part)
-        if macs or weights:
-            layers.append(Layer(name, "tensor", (Work("tensor", macs=macs, dense_ops=macs),), weights))
+        macs, dense = counter.macs[name] / len(inputs[0]), counter.dense_macs[name] / len(inputs[0])
+        if (weights := _weights(part)) or dense:
+            layers.append(Layer(name, "tensor", (Work("tensor", macs=macs, dense_ops=dense),), weights))
     return Counts(tuple(layers), max((8 * w.element_size() for w in module.parameters()), default=32))
+
+
+def _refuse_spiking(parts: dict[str, nn.Module]) -> None:
+    """From tensor operations alone, spikes would pass for graded values and neurons for arithmetic."""
+    for name, part in parts.items():
+        for kind in type(part).__mro__:
+            if library := _SPIKING_LIBRARIES.get(kind.__module__.partition(".")[0]):
+                raise InputError(
+                    f'Layer "{name}" is {library}\'s {kind.__name__}, and count_module counts only networks '
+                    "that do not spike. To count SOPs and neuron updates, give `profile` the network as a "
+                    "netx file, or build it as a lava_sgn.Graph."
+                )
 
 
 def _weights(module: nn.Module) -> int:
@@ -53,6 +76,7 @@ class _Counter(TorchDispatchMode):
     def __init__(self, inputs: Sequence[Tensor], root: str) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.macs: Counter[str] = Counter()
+        self.dense_macs: Counter[str] = Counter()
         self._running = [root]
         # By storage, which views share. Holding the tensors keeps their addresses from being used again.
         self._from_inputs = _by_storage(inputs)
@@ -64,17 +88,19 @@ class _Counter(TorchDispatchMode):
         self._running.pop()
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = func(*args, **(kwargs or {}))
         if func.is_view or self._from_inputs.keys().isdisjoint(_by_storage((args, kwargs))):
-            return result
+            return func(*args, **(kwargs or {}))
         name, layer = func.overloadpacket.__name__.strip("_"), self._running[-1]
         if name not in RULES:
             raise InputError(
                 f'Layer "{layer}" runs {func}, which has no counting rule, and nothing is left uncounted. '
                 "Add its MACs to RULES in lava_sgn.measure.torch_rules."
             )
+        result = func(*args, **(kwargs or {}))
         self._from_inputs |= _by_storage(result)
-        self.macs[layer] += RULES[name](args, tree_leaves(result)[0])
+        macs = RULES[name](args, tree_leaves(result)[0])
+        self.macs[layer] += macs.effective
+        self.dense_macs[layer] += macs.dense
         return result
 
 

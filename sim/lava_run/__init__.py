@@ -1,1 +1,1 @@
-"""The Lava back end. Only the supervised subprocess loads `session`, `wiring` and `processes`."""
+"""The Lava back end. Only the supervised subprocess loads `session`, `circuit` and `processes`."""

@@ -11,9 +11,9 @@ from hardware_profiles.activity import Activity
 from netx_export.errors import RunError
 from netx_export.network import Network
 from netx_export.nodes import Cuba, Integers, Relay
+from sim.lava_run.circuit import Circuit
 from sim.lava_run.schedule import Schedule
 from sim.lava_run.supervisor import Advance, watching_processes
-from sim.lava_run.wiring import Wiring
 from sim.result import Result
 
 _FILES_PER_PROCESS, _FILES_PER_CHANNEL, _FILES_BESIDES = 10, 2, 64
@@ -24,11 +24,11 @@ _CHANNEL_DEPTH = 4
 def run_clips(
     network: Network, schedule: Schedule, inputs: Integers, record: bool, advance: Advance
 ) -> Result:
-    wiring = Wiring(network, schedule, inputs, record)
-    _allow_open_files(wiring)
-    output, neuron = wiring.emitters[network.output.name], network.output.neuron
-    configuration = Loihi2SimCfg(select_tag="fixed_pt", exception_proc_model_map=wiring.models)
-    voltages = wiring.recorder.last.reshape(len(inputs), -1)
+    circuit = Circuit(network, schedule, inputs, record)
+    _allow_open_files(circuit)
+    output, neuron = circuit.emitters[network.output.name], network.output.neuron
+    configuration = Loihi2SimCfg(select_tag="fixed_pt", exception_proc_model_map=circuit.models)
+    voltages = circuit.recorder.last.reshape(len(inputs), -1)
     if not isinstance(neuron, Relay):
         voltages = np.zeros_like(voltages)
     latency = schedule.latency[network.output.name]
@@ -45,18 +45,18 @@ def run_clips(
         seconds = time.perf_counter() - started
     output.stop()
 
-    coincidences = {name: int(attend.coincidences.sum()) for name, attend in wiring.attention.items()}
-    activity = Activity(len(inputs), schedule.steps, wiring.recorder.events, coincidences)
-    return Result(activity, voltages, wiring.recorder.outputs, seconds)
+    coincidences = {name: int(attend.coincidences.sum()) for name, attend in circuit.attention.items()}
+    activity = Activity(len(inputs), schedule.steps, circuit.recorder.events, coincidences)
+    return Result(activity, voltages, circuit.recorder.outputs, seconds)
 
 
-def _allow_open_files(wiring: Wiring) -> None:
-    channels = sum(len(port.in_connections) for process in wiring.models for port in process.in_ports)
-    needed = _FILES_PER_PROCESS * len(wiring.models) + _FILES_PER_CHANNEL * channels + _FILES_BESIDES
+def _allow_open_files(circuit: Circuit) -> None:
+    channels = sum(len(port.in_connections) for process in circuit.models for port in process.in_ports)
+    needed = _FILES_PER_PROCESS * len(circuit.models) + _FILES_PER_CHANNEL * channels + _FILES_BESIDES
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if hard != resource.RLIM_INFINITY and hard < needed:
         raise RunError(
-            f"This network's {len(wiring.models)} Processes need {needed} open files, but the hard limit is "
+            f"This network's {len(circuit.models)} Processes need {needed} open files, but the hard limit is "
             f"{hard}. Raise it (see `ulimit -Hn`), or use the engine."
         )
     if soft != resource.RLIM_INFINITY and soft < needed:

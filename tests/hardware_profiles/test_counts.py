@@ -46,15 +46,15 @@ def test_a_spike_costs_each_non_zero_synapse_that_it_reaches():
     assert (layer.spikes, layer.rate, layer.silent_neurons, layer.saturated_neurons) == (6, 0.2, 4, 1)
 
 
-def test_a_graded_input_is_macs_whatever_values_it_took():
+def test_a_graded_value_is_macs_unless_it_is_zero():
     counts = counted(
         Input("in", 2, 2, bits=8),
         [Population("out", 2, 3, LIF)],
         [Projection(("in",), "out", same_site(2), WEIGHT)],
-        {"in": [[1, 0], [0, 0]]},
+        {"in": [[1, 0], [4, 2]]},
         weight_bits=32,
     )
-    assert (counts.sops, counts.macs, counts.weight_bytes) == (0, 2 * 4 * 5, 24)
+    assert (counts.sops, counts.macs, counts.weight_bytes) == (0, 5 * 3 + 2 * 1, 24)
 
 
 def test_a_sum_of_spikes_is_that_many_spikes():
@@ -73,10 +73,10 @@ def test_graded_values_are_summed_before_they_are_multiplied():
         Input("in", 1, 2, bits=8),
         [Population("copy", 1, 2, Relay()), Population("out", 1, 3, LIF)],
         [Projection(("in",), "copy", same_site(1)), Projection(("in", "copy"), "out", same_site(1), WEIGHT)],
-        {},
+        {"in": [[4, 1]], "copy": [[2, 5]]},
     )
-    assert (counts["copy"].sops, counts["copy"].neuron_updates) == (2 * 5, 0)
-    assert (counts["out"].sops, counts["out"].macs) == (2 * 5, 4 * 5)
+    assert (counts["copy"].sops, counts["copy"].neuron_updates) == (4 + 1, 0)
+    assert (counts["out"].sops, counts["out"].macs) == (2 + 1, 4 * 3 + 5 * 1)
 
 
 def test_the_dft_is_macs_after_a_channel_product_on_spikes():
@@ -102,7 +102,7 @@ def test_sigma_delta_events_are_macs():
     assert (counts["out"].sops, counts["out"].macs) == (0, 2 * 3 + 1)
 
 
-@pytest.mark.parametrize(("neuron", "sops", "macs"), [(LIF, 7 + 12 * 3, 0), (Relay(), 0, 2 * 2 * 9 * 4 * 5)])
+@pytest.mark.parametrize(("neuron", "sops", "macs"), [(LIF, 7 + 12 * 3, 0), (Relay(), 0, 7 + 12 * 3)])
 def test_attention(neuron, sops, macs):
     nodes = [Population(name, 6, 4, neuron) for name in "qkv"]
     nodes += [Attention("product", 6, 4, "q", "k", "v", heads=2, groups=2), Population("out", 6, 4, LIF)]
@@ -116,14 +116,30 @@ def test_attention(neuron, sops, macs):
 def test_a_clip_map_is_applied_once_a_run_at_each_site():
     haar = np.array([[[1, 1], [1, 1]], [[1, -1], [0, 0]]]).reshape(2, 2, 1, 2, 1)
     nodes = [ClipMap("bands", 6, 1, "in", haar), Population("out", 6, 1, LIF)]
-    counts = counted(Input("in", 3, 1), nodes, [], {}, runs=4, steps=2, clips=2)
-    assert (counts["bands"].macs, counts["bands"].dense_ops) == (6 * 3 * 2, 8 * 3 * 2)
+    counts = counted(Input("in", 3, 1), nodes, [], {"in": [[8], [0], [2]]}, runs=4, steps=2, clips=2)
+    assert (counts["bands"].macs, counts["bands"].dense_ops) == (10 * 3 / 2, 8 * 3 * 2)
 
 
 @pytest.mark.parametrize(("neuron", "states"), [(LIF, 1), (READOUT, 0), (Cuba(1, 4095, 5), 2)])
 def test_only_a_partial_decay_is_a_multiplication(neuron, states):
     counts = counted(Input("in", 1, 1), [Population("out", 1, 3, neuron)], [], {}, runs=6, clips=3)
     assert (counts.neuron_updates, counts["out"].decays) == (30, 30 * states)
+
+
+@pytest.mark.parametrize(
+    ("neuron", "steps", "states"),
+    [
+        (LIF, 5, 1),
+        (READOUT, 5, 1),
+        (READOUT, 1, 0),
+        (Cuba(9, 9, 5), 5, 2),
+        (Cuba(4096, 4096, 5), 5, 0),
+        (Relay(), 5, 0),
+    ],
+)
+def test_only_what_lasts_into_another_step_is_a_state(neuron, steps, states):
+    counts = counted(Input("in", 1, 1), [Population("out", 1, 3, neuron)], [], {}, steps=steps)
+    assert counts["out"].states_per_neuron == states
 
 
 @pytest.mark.parametrize(("neuron", "second_pj"), [(LIF, 0.3 * 30 * 0.9), (Relay(), 30 * 4.6)])

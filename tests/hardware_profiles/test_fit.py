@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from hardware_profiles.activity import Activity
+from hardware_profiles.fan_in import numbering
 from hardware_profiles.fit import fit
 from hardware_profiles.pricing import Traffic
 from hardware_profiles.profile import Chip, load_profile
-from hardware_profiles.wiring import numbering
 from netx_export.network import Network
 from netx_export.nodes import Cuba, Input, Population, Projection, same_site
 from tests import reference

@@ -47,8 +47,7 @@ def convolution(bits, sparsity):
     synapses = Projection(("input",), "out", taps, weight.transpose(2, 0, 1))
     network = Network(Input("input", 7, 4, bits), (Population("out", 4, 5, Cuba(4096, 0, 50)),), (synapses,))
     inputs = random_inputs(network, steps=6)
-    # NeuroBench skips a graded value that happens to be 0, and we do not.
-    counts, emitted = run(network, inputs | 1 if bits else inputs)
+    counts, emitted = run(network, inputs.clip(min=0))  # as after a ReLU
     layer = torch.nn.Conv1d(4, 5, 3, stride=2, padding=1, bias=False)
     layer.weight.data = torch.tensor(weight).float()
     return counts, layer, emitted["input"].flatten(0, 1).mT

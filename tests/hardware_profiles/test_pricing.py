@@ -93,3 +93,19 @@ def test_a_bad_profile_is_refused(tmp_path, text, message):
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(InputError, match="loihi-measured"):
         load_profile("loihi3")
+
+
+@pytest.mark.parametrize(
+    ("weights", "read_pj"), [(10, 5), (2**11, 5), (2**18, 50), (round(2**14.5), 250**0.5), (10**9, 650)]
+)
+def test_memory_is_priced_by_its_size_for_spikes_and_graded_values_alike(weights, read_pj):
+    spiking = Layer(
+        "a", "lif", (Work("synapse", sops=70),), weights, 2**17, neuron_updates=9, states_per_neuron=2
+    )
+    relu = Layer("a", "relay", (Work("graded_synapse", macs=70),), weights, 2**17)
+    first, second = (
+        price(Counts((layer,), 8), load_profile("45nm-memory")).by_event for layer in (spiking, relu)
+    )
+    assert first["weight_reads"] == second["weight_reads"] == pytest.approx(70 * read_pj * 1e-6, rel=1e-4)
+    assert first["state_accesses"] == pytest.approx(9 * 2 * 2 * 50e-6)  # 2^18 states of 4 bytes
+    assert "state_accesses" not in second

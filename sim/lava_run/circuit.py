@@ -29,7 +29,7 @@ from sim.lava_run.processes import Line, Stage
 from sim.lava_run.schedule import Schedule
 
 
-class Wiring:
+class Circuit:
     """The input's player, a Process for each node, its synapses, and a recorder that listens to them all."""
 
     def __init__(self, network: Network, schedule: Schedule, inputs: Integers, record: bool) -> None:

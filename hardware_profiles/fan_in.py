@@ -46,7 +46,7 @@ class _Synapses:
         return [(offset + neurons, synapses[tap, channel].astype(np.int64)) for offset in self._starts]
 
 
-class Wiring:
+class FanIn:
     """The non-zero synapses of some projections onto one layer."""
 
     def __init__(self, network: Network, projections: Sequence[Projection]) -> None:
