@@ -1,0 +1,81 @@
+"""The Network inside a NIR file of ours, and the digest that ties it to the graph around it."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from netx_export.errors import check_version
+from netx_export.files import FORMAT_VERSION
+from netx_export.graph_form import graph_groups, read_graph
+from netx_export.hdf5 import Section
+from netx_export.network import Network
+
+KEY = "lava_sgn"
+
+
+def stored_original(network: Network, graph: Mapping[str, Any]) -> dict[str, Any]:
+    """What goes under KEY in the metadata of `graph`, which is a `NIRGraph.to_dict()`."""
+    header = {
+        "version": FORMAT_VERSION,
+        "input_bits": network.input.bits,
+        "steps": network.steps,
+        "json": msgspec.json.encode(dict(network.metadata)).decode(),
+        "graph_digest": _digest(graph),
+    }
+    return _as_groups(header | graph_groups(network))
+
+
+def _as_groups(tree: Mapping[str, Any]) -> dict[str, Any]:
+    groups = {}
+    for key, value in tree.items():
+        if isinstance(value, list):
+            value = {str(index): item for index, item in enumerate(value)}
+        if value is not None:
+            groups[key] = _as_groups(value) if isinstance(value, Mapping) else value
+    return groups
+
+
+def original_section(graph: Section) -> Section | None:
+    ours = "metadata" in graph and KEY in graph.section("metadata")
+    return graph.section("metadata").section(KEY) if ours else None
+
+
+def read_original(graph: Section) -> Network | None:
+    """The Network that the graph was written from, or None if there is none or the graph has changed."""
+    stored = original_section(graph)
+    if stored is None:
+        return None
+    check_version("It", stored.integer("version", low=1), FORMAT_VERSION)
+    if stored.text("graph_digest") != _digest(graph.entries):
+        return None
+    steps = stored.integer("steps", 1, 2**20) if "steps" in stored else None
+    network = read_graph(stored, stored.integer("input_bits", 0, 32), steps)
+    try:
+        return replace(network, metadata=msgspec.json.decode(stored.text("json"), type=dict[str, Any]))
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise stored.refusal(f"has metadata that is not a JSON object ({error})") from error
+
+
+def _digest(graph: Mapping[str, Any]) -> str:
+    """Of the nodes and edges, the same before they are written and after they are read."""
+    digest = hashlib.sha256()
+
+    def add(value: Any) -> None:
+        value = value.entries if isinstance(value, Section) else value
+        if isinstance(value, Mapping):
+            for key in sorted(value.keys() - {"metadata"}):
+                digest.update(key.encode())
+                add(value[key])
+        elif (array := np.asarray(value)).dtype.kind in "biuf":
+            digest.update(repr(array.shape).encode())
+            digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data)
+        else:
+            for text in array.ravel().tolist():
+                digest.update((text if isinstance(text, bytes) else str(text).encode()) + b"\0")
+
+    add(graph)
+    return digest.hexdigest()

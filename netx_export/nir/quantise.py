@@ -1,0 +1,177 @@
+"""A Circuit in Loihi's integers: 8-bit weights, 12-bit decays, and one threshold a layer."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from netx_export.errors import InputError
+from netx_export.network import Network
+from netx_export.nir.circuit import Circuit, Layer
+from netx_export.nir.graph import Reals
+from netx_export.nir.linear_nodes import CONSTANT
+from netx_export.nir.maps import LinearMap
+from netx_export.nodes import (
+    BIAS_MAX,
+    DECAY_UNIT,
+    STATE_SHIFT,
+    SUM_MAX,
+    THRESHOLD_MAX,
+    WEIGHT_MAX,
+    Cuba,
+    Input,
+    Integers,
+    Population,
+    Projection,
+    Relay,
+)
+
+_ROOM = 0.95
+"""Of the limits on sums, for what rounding the weights adds."""
+_SAFE_STEPS = 100
+"""A state that never leaks has room for so many steps in which every input drives it the same way."""
+
+
+def quantise(circuit: Circuit, input_bits: int, input_scale: float) -> Network:
+    """The network whose integer inputs are the circuit's times `input_scale`."""
+    shape = circuit.input_shape if len(circuit.input_shape) > 1 else None
+    source = Input(circuit.input_name, *circuit.input_extent, input_bits, shape)
+    always = "always"
+    while always in (source.name, *(layer.name for layer in circuit.layers)):
+        always += "_"
+    # Of each source: the largest integer that it emits, and the real value of 1.
+    ranges = {layer.name: (1, 1.0) for layer in circuit.layers if layer.threshold is not None}
+    ranges |= {CONSTANT: (1, 1.0), source.name: (2 ** max(input_bits - 1, 0), 1 / input_scale)}
+    nodes, projections = [], []
+    for layer in circuit.layers:
+        for name in {name for name, _ in layer.synapses} - ranges.keys():
+            raise InputError(
+                f'Node "{name}" passes its voltage on to "{layer.name}", and Loihi\'s neurons send '
+                "only spikes. Make it the last node."
+            )
+        node, synapses, scale = _quantise_layer(layer, ranges)
+        nodes.append(node)
+        projections += [replace(p, sources=(always,)) if p.sources == (CONSTANT,) else p for p in synapses]
+    if any(projection.sources == (always,) for projection in projections):
+        nodes.insert(
+            0, Population(always, 1, 1, Cuba(DECAY_UNIT, DECAY_UNIT, threshold=1), np.array([2], np.int16))
+        )
+    volts = scale if isinstance(nodes[-1].neuron, Relay) else scale * 2**STATE_SHIFT
+    about = {"dt_s": circuit.dt_s, "input_scale": input_scale, "output_scale": volts}
+    return Network(source, tuple(nodes), tuple(projections), metadata={"nir": about})
+
+
+def _quantise_layer(
+    layer: Layer, ranges: dict[str, tuple[int, float]]
+) -> tuple[Population, list[Projection], float]:
+    """Also returns the integer drive that stands for a real drive of 1."""
+    current_decay, voltage_decay = _decay(layer, layer.current_decay), _decay(layer, layer.voltage_decay)
+    threshold, factors = _common_threshold(layer)
+    bias = layer.leak * factors
+    synapses: dict[tuple[str, int], LinearMap] = {}
+    for (name, ago), real in layer.synapses.items():
+        real = real.scaled(factors.T.ravel() * ranges[name][1])
+        # A bias that is delayed, or charges a lasting current, comes from a neuron that always fires.
+        if (name, ago, current_decay) == (CONSTANT, 0, DECAY_UNIT):
+            bias = bias + real.apply(np.ones((1, 1, 1)))[0]
+        elif real.parts.any() or not synapses:
+            synapses[name, ago] = real
+    drive = float(np.max(sum(_reach(real, ranges[name][0]) for (name, _), real in synapses.items())))
+    state = drive + np.abs(bias).max()
+    for decay in [current_decay] + [voltage_decay] * (threshold is None):
+        state *= min(DECAY_UNIT / max(decay, 1), _SAFE_STEPS)
+    groups = _by_source(synapses)
+    largest = [float(np.abs(real.parts).max()) for _, real, _ in groups if real.parts.any()]
+    limits = [
+        (WEIGHT_MAX, min(largest, default=0)),
+        (BIAS_MAX, np.abs(bias).max()),
+        (_ROOM * SUM_MAX, drive),
+        (_ROOM * THRESHOLD_MAX, max(state, abs(threshold or 0))),
+    ]
+    scale = float(min((limit / value for limit, value in limits if value), default=1))
+    neuron: Cuba | Relay
+    if threshold is None:
+        stateless = current_decay == voltage_decay == DECAY_UNIT
+        neuron = Relay() if stateless else Cuba(current_decay, voltage_decay, THRESHOLD_MAX)
+    else:
+        neuron = Cuba(current_decay, voltage_decay, int(threshold * scale * (1 + 1e-9)))
+        scale = neuron.threshold / threshold if neuron.threshold else scale
+    rows = np.rint(bias * scale).astype(np.int16)
+    whole = (rows[0] if (rows == rows[0]).all() else rows) if rows.any() else None
+    projections = [_projection(name, layer.name, real, delays, scale) for name, real, delays in groups]
+    return Population(layer.name, *layer.extent, neuron, whole), projections, scale
+
+
+def _decay(layer: Layer, shares: Reals) -> int:
+    decays = shares * DECAY_UNIT
+    if np.ptp(decays) > 1:
+        raise InputError(
+            f'The neurons of "{layer.name}" lose from {shares.min():.3g} to {shares.max():.3g} of their '
+            "state in a step, and a layer here has one time constant. Train with one for each layer."
+        )
+    return round(float(decays.mean()))
+
+
+def _common_threshold(layer: Layer) -> tuple[float | None, Reals]:
+    """One threshold, and what each neuron's input is multiplied by so that it fires as with its own."""
+    thresholds = layer.threshold
+    if thresholds is None or np.ptp(thresholds) == 0:
+        return None if thresholds is None else float(thresholds.flat[0]), np.ones(layer.extent)
+    if thresholds.min() <= 0:
+        raise InputError(
+            f'The neurons of "{layer.name}" have several thresholds, some not above their reset voltage. '
+            "Train with one for the layer, or with positive ones."
+        )
+    return float(thresholds.max()), thresholds.max() / thresholds
+
+
+def _reach(real: LinearMap, peak: int) -> Reals:
+    """The most that one step can drive each neuron by, either way."""
+    everything = np.full((1, real.source_sites, real.parts.shape[2]), float(peak))
+    up, down = (
+        replace(real, parts=parts.clip(min=0)).apply(everything)[0] for parts in (real.parts, -real.parts)
+    )
+    return np.asarray(np.maximum(up, down) if peak == 1 else up + down)
+
+
+def _by_source(synapses: dict[tuple[str, int], LinearMap]) -> list[tuple[str, LinearMap, Reals]]:
+    """Each with a delay for each weight. Maps of one source are joined where no synapse is in both."""
+    groups: list[tuple[str, LinearMap, Reals]] = []
+    for (name, ago), real in sorted(synapses.items(), key=lambda item: item[0]):
+        if groups and groups[-1][0] == name:
+            _, last, delays = groups[-1]
+            alike = np.array_equal(last.taps, real.taps) and last.parts.shape == real.parts.shape
+            if alike and not np.logical_and(last.parts, real.parts).any():
+                joined = replace(last, parts=last.parts + real.parts)
+                groups[-1] = name, joined, np.where(real.parts, ago, delays)
+                continue
+        groups.append((name, real, np.full(real.parts.shape, ago)))
+    return groups
+
+
+def _projection(source: str, target: str, real: LinearMap, delays: Reals, scale: float) -> Projection:
+    """Weights of 8 bits and a sign, whose last bit is worth 2^shift."""
+    largest = float(np.abs(real.parts).max()) * scale
+    shift = min(max(math.ceil(math.log2(largest / 127.49)), -30), 30) if largest else 0
+    weight = _round_keeping_sums(real.parts * scale / 2.0**shift)
+    if shift:  # even weights, as SLAYER's are
+        weight, shift = 2 * weight, shift - 1
+    delay_steps = delays.astype(np.int16) if delays.any() else None
+    return Projection(
+        (source,), target, real.taps.astype(np.int32), weight, None, shift, delay_steps=delay_steps
+    )
+
+
+def _round_keeping_sums(parts: Reals) -> Integers:
+    """Round to 8 bits, and a few that lie near the middle the other way, so that each neuron's errors cancel.
+
+    Spikes are never negative, so errors that do not cancel add up in the voltage.
+    """
+    rows = parts.swapaxes(0, 1).reshape(parts.shape[1], -1)
+    rounded = np.rint(rows)
+    errors = rounded - rows
+    excess = np.rint(errors.sum(axis=1, keepdims=True))
+    rank = np.argsort(np.argsort(-errors * np.sign(excess), axis=1), axis=1)
+    rounded -= np.sign(excess) * (rank < np.abs(excess))
+    shape = parts.shape[1], len(parts), parts.shape[2]
+    return np.ascontiguousarray(rounded.clip(-127, 127).reshape(shape).swapaxes(0, 1), np.int16)
