@@ -1,4 +1,4 @@
-"""Running a Network on inputs, in either back end."""
+"""Running a Network on inputs, in any back end."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -11,8 +11,8 @@ from netx_export.network import Network
 from netx_export.nodes import Integers
 from sim.result import Result
 
-Backend = Literal["engine", "lava"]
-_MODULES = {"engine": "sim.engine", "lava": "sim.lava_backend"}
+Backend = Literal["engine", "lava", "c"]
+_MODULES = {"engine": "sim.engine", "lava": "sim.lava_backend", "c": "sim.c_run"}
 
 
 def check_inputs(network: Network, inputs: Integers) -> None:

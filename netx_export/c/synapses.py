@@ -1,0 +1,100 @@
+"""A Projection as the runtime's `sgn_synapses`: rows of the weights that are not zero, a byte each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netx_export.errors import InputError
+from netx_export.network import Network
+from netx_export.nodes import Integers, Projection, same_site
+
+TILE, SITES_AT_ONCE = 256, 8
+_LANE_LIMIT = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """The synapses that share a delay. Their weights are 2^shift times those in `pairs`."""
+
+    delay_steps: int
+    shift: int
+    taps: Integers | None
+    """(part, to, from, gain), or None where the rows are by target channel."""
+    starts: NDArray[np.int64]
+    pairs: NDArray[np.uint32]
+
+
+def weights_of(network: Network, projection: Projection) -> tuple[NDArray[np.int64], int]:
+    """The weights without the low zero bits that they all have, and the number of those."""
+    if projection.weight is None:
+        return np.eye(network[projection.target].channels, dtype=np.int64)[None] * (
+            1 - 2 * projection.negate
+        ), 0
+    bits = int(np.bitwise_or.reduce(projection.weight, axis=None))
+    zeros = (bits & -bits).bit_length() - 1 if bits else 0
+    return projection.weight.astype(np.int64) >> zeros, zeros
+
+
+def bundles(network: Network, projection: Projection, unscaled: bool) -> Iterator[Bundle]:
+    """`unscaled` says that the weights of `weights_of` are added to the drive as they are."""
+    weight, _ = weights_of(network, projection)
+    gains = np.ones(len(projection.taps), np.int64) if projection.gains is None else projection.gains
+    taps = np.column_stack([projection.taps, gains.astype(np.int64) % 2**32])
+    if len(taps) and projection.taps.max() >= 2**16:
+        raise InputError(
+            f'Layer "{projection.target}" joins more than the C runtime\'s 65,536 sites. Make it smaller.'
+        )
+    delays = np.zeros(weight.shape, np.int8) if projection.delay_steps is None else projection.delay_steps
+    shift = 0
+    while weight.any() and len(taps):
+        byte = weight.astype(np.int8)
+        for delay in np.unique(delays[byte != 0]).tolist():
+            own = np.where(delays == delay, byte, 0)
+            if unscaled and not shift and _suits_lanes(network, projection, own):
+                yield Bundle(delay, shift, None, *_rows(own[0]))
+            else:
+                tiles = np.pad(own, [(0, 0), (0, -own.shape[1] % TILE * (own.shape[1] > TILE)), (0, 0)])
+                yield Bundle(
+                    delay, shift, taps, *_rows(tiles.swapaxes(1, 2).reshape(-1, min(own.shape[1], TILE)))
+                )
+        weight, shift = (weight - byte) >> 8, shift + 8
+
+
+def _suits_lanes(network: Network, projection: Projection, weight: Integers) -> bool:
+    """Whether it is one matrix at each of many sites of an input of bytes."""
+    source = network.input
+    return (
+        projection.sources == (source.name,)
+        and 0 < source.bits <= 8
+        and source.sites == network[projection.target].sites >= SITES_AT_ONCE // 2
+        and source.channels <= TILE
+        and projection.gains is None
+        and np.array_equal(projection.taps, same_site(source.sites))
+        and 128 * np.abs(weight.astype(np.int64)).sum(axis=2).max() < _LANE_LIMIT
+    )
+
+
+def _rows(matrix: Integers) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
+    """The starts of the rows, and their words. A row of odd length ends in a weight of zero."""
+    row, column = np.nonzero(matrix)
+    counts = np.bincount(row, minlength=len(matrix))
+    starts = np.concatenate([[0], np.cumsum((counts + 1) // 2)])
+    place = 2 * starts[row] + np.arange(len(row)) - (np.cumsum(counts) - counts)[row]
+    weights, channels = np.zeros((2, 2 * starts[-1]), np.uint32)
+    weights[place], channels[place] = matrix[row, column].astype(np.uint8), column
+    return starts, weights[::2] | channels[::2] << 8 | channels[1::2] << 16 | weights[1::2] << 24
+
+
+def largest_drive(network: Network, projection: Projection) -> float:
+    """A bound on what the projection can add to a neuron's drive in a step."""
+    name, source = projection.sources[0], network.input
+    if not network.emits_spikes(name) and name != source.name:
+        return float("inf")
+    peak = 1 if network.emits_spikes(name) else 2 ** (source.bits - 1)
+    weight, zeros = weights_of(network, projection)
+    gains = 1 if projection.gains is None else np.abs(projection.gains.astype(np.float64))
+    by_tap = np.abs(weight).sum(axis=2).max(axis=1)[projection.taps[:, 0]] * gains
+    by_site = np.bincount(projection.taps[:, 1], by_tap, minlength=1)
+    return float(by_site.max() * peak * len(projection.sources) * 2.0 ** (zeros + projection.exponent)) + 1
