@@ -27,9 +27,9 @@ from torch._inductor import config as inductor
 
 import lava_sgn
 from lava_sgn.data.synthetic import write_actions
-from lava_sgn.models.build import build
-from lava_sgn.training import transfer
-from lava_sgn.workload import open_workload
+from lava_sgn.measure.workload import open_workload
+from lava_sgn.stored import transfer
+from lava_sgn.stored.build import build
 from netx_export.files import read, slayer_inputs
 from netx_export.lava_import import install
 from sim.lava_run.supervisor import supervised

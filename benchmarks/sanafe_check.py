@@ -85,7 +85,7 @@ def compare(network, inputs):
 
 
 def main():
-    from lava_sgn.workload import open_workload
+    from lava_sgn.measure.workload import open_workload
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("model", type=Path)

@@ -19,15 +19,14 @@ import torch
 from msgspec.structs import replace
 from torch.profiler import ProfilerActivity, profile
 
-from lava_sgn.config import resolve
-from lava_sgn.data.load import load
+from lava_sgn.cli.app import keep_freed_memory
 from lava_sgn.data.synthetic import write_actions
-from lava_sgn.models.build import build
-from lava_sgn.stored import open_model
-from lava_sgn.training import devices, transfer
-from lava_sgn.training.prepare import inherited, prepare
+from lava_sgn.jobs.prepare import Request, plan_training, prepare
+from lava_sgn.stored import open_model, transfer
+from lava_sgn.stored.build import build
+from lava_sgn.stored.folder import RunFolder
+from lava_sgn.training import devices
 from lava_sgn.training.step import Step
-from lava_sgn.training.task import Actions
 
 ZOO = Path(__file__).parents[1] / "zoo"
 PRODUCTS = ("aten::mm", "aten::bmm", "aten::addmm")
@@ -104,8 +103,10 @@ def compare(model, data, options):
     file = ZOO / f"nw-ucla-{model}.net"
     trained = open_model(file) if file.exists() and data.name == "nw-ucla" else None
     settings = {"model": model} | ({"optimiser.batch": options.batch} if options.batch else {})
-    dataset, config, card = prepare(load(data), resolve(inherited(trained, {}) if trained else {}, settings))
-    task = Actions(dataset.split("train"), config, card)
+    settings |= {"init": str(file)} if trained else {}
+    job = prepare(plan_training(Request(data, settings=settings), RunFolder(Path("unused"))))
+    config, card = job.config, job.card
+    task = job.task.objective(job.dataset.split("train"), config, card)
     contenders, rows = [], {}
     for name in options.only or CONTENDERS:
         print(f"{model}: preparing {name}", file=sys.stderr, flush=True)
@@ -146,6 +147,7 @@ def main():
     parser.add_argument("--batch", type=int, help="by default, the model's own")
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
+    keep_freed_memory()  # as the command does
     with tempfile.TemporaryDirectory() as scratch:
         real = os.environ.get("LAVA_SGN_DATA")
         data = Path(real) / "nw-ucla" if real else write_actions(Path(scratch) / "synthetic", 60)

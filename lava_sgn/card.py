@@ -1,46 +1,87 @@
 """What prediction needs besides the weights. It is stored in a run and in its `.net` file."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, TypeVar
 
 import msgspec
+from msgspec import Meta
 
 from lava_sgn.data.layout import Layout
-from lava_sgn.data.preprocess import Preprocess
+from lava_sgn.data.marks import Marks
+from lava_sgn.data.preprocess import INPUT_BITS, INPUT_UNIT, Preprocess
 from netx_export.errors import InputError, check_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+T = TypeVar("T")
+Size = Annotated[int, Meta(ge=1, le=1 << 24)]
 
 
-class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class InputShape(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Of the integers that the network takes."""
+
+    steps: Size | None
+    """None for a network that takes any number."""
+    sites: Size
+    channels: Size
+    bits: Annotated[int, Meta(ge=0, le=24)] = INPUT_BITS
+    """0 for spikes."""
+
+    @property
+    def unit(self) -> float:
+        """The integer that stands for 1.0."""
+        return INPUT_UNIT if self.bits else 1
+
+    @classmethod
+    def of_poses(cls, preprocess: Preprocess, layout: Layout, dims: int) -> "InputShape":
+        return cls(preprocess.steps, len(layout.joints), preprocess.channels(dims))
+
+
+class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
+    format_version: int
     model: str
     neurons: str
-    task: Literal["action", "gait"]
+    task: str
     layout: Layout
-    dims: int
-    preprocess: Preprocess
+    dims: Size
+    """The values of a joint, or the channels of arrays that are no skeleton."""
+    inputs: InputShape
+    preprocess: Preprocess = Preprocess()
+    """For skeleton clips: the settings, with what training measured."""
+    task_data: dict[str, Any] = {}
+    """Whatever else the task keeps, as JSON. See `read_task_data`."""
     classes: tuple[str, ...] = ()
-    format_version: int = FORMAT_VERSION
+    score_per_volt: Annotated[float, Meta(gt=0, le=1e30)] = 1.0
+    """The factor from the readout's voltage to logits, or to an embedding."""
     data: str = ""
     """The name of the data set that it was trained on."""
     data_digest: str = ""
     """Of the training clips' ids, labels and lengths, so that a training is not resumed on other data."""
+    content_digest: str = ""
+    """Likewise, of their values. Format version 1 has none."""
     protocol: str | None = None
     test_ids: tuple[str, ...] = ()
     test_frames: tuple[int, ...] = ()
-    """The clips held out and their lengths, where the data had no split of its own."""
-    typical_frames: int = 0
+    """The clips held out and their lengths, where training made the split."""
+    marks: Marks = Marks()
+    """What those clips, and the ones trained on, are recognised by."""
+    typical_frames: Annotated[int, Meta(ge=0, le=1 << 31)] = 0
     """The median length of a training clip."""
     parameters: int = 0
     device: str = ""
     """What trained it."""
-    score_per_volt: float = 1.0
-    """The factor from the readout's last voltage to logits, or to an embedding."""
-    windows: int = 1
-    """Gait: how many windows a walk's embedding is the mean of."""
+    trained_with_own: tuple[str, ...] = ()
+    """Which of loss, task and loop the user gave as code, which a run cannot store."""
     digest: str = ""
-    """Gait: of the weights and the preprocessing, so that a gallery is used only with its own model."""
-    unknown_distance: float | None = None
-    """Gait: beyond this distance a walk is of nobody in the gallery."""
+    """Of the weights and the preprocessing, so that a gallery is used only with its own model."""
+
+    def __post_init__(self) -> None:
+        if len(self.test_ids) != len(self.test_frames):
+            raise ValueError("test_ids and test_frames differ in length")
+
+    def read_task_data(self, record: type[T]) -> T:
+        return msgspec.convert(self.task_data, record)
+
+    def with_task_data(self, record: msgspec.Struct) -> "Card":
+        return msgspec.structs.replace(self, task_data=msgspec.json.decode(msgspec.json.encode(record)))
 
 
 def read_card(stored: Any, origin: object) -> Card:
@@ -49,6 +90,22 @@ def read_card(stored: Any, origin: object) -> Card:
     if isinstance(version, int):
         check_version(origin, version, FORMAT_VERSION)
     try:
-        return msgspec.convert(stored, Card)
+        return msgspec.convert(_from_version_1(stored) if version == 1 else stored, Card)
     except msgspec.ValidationError as error:
-        raise InputError(f"{origin} has a damaged description: {error}. Train or export it again.") from error
+        raise damaged_card(origin, error) from error
+
+
+def damaged_card(origin: object, problem: object) -> InputError:
+    return InputError(f"{origin} has a damaged description: {problem}. Train or export it again.")
+
+
+def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """It had no shape of the inputs, and every card had the fields of gait."""
+    card = dict(stored, format_version=FORMAT_VERSION)
+    of_gait = {key: card.pop(key) for key in ("windows", "unknown_distance") if key in card}
+    poses = msgspec.convert([card.get(key) for key in ("preprocess", "layout", "dims")], _Poses)
+    inputs = msgspec.to_builtins(InputShape.of_poses(*poses))
+    return card | {"inputs": inputs, "task_data": of_gait if card.get("task") == "gait" else {}}
+
+
+_Poses = tuple[Preprocess, Layout, int]

@@ -1,121 +1,46 @@
-"""Every setting of a training. Each model's file in `presets/` changes some of these defaults."""
+"""A training's settings as one record: resolved from a preset, files and flags, and stored in a run."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-import numpy as np
 from msgspec import Meta
 
-from lava_sgn.data.augment import Augment, Share
+from lava_sgn.data.augment import Augment
 from lava_sgn.data.preprocess import Preprocess
+from lava_sgn.models.architecture import Architecture
+from lava_sgn.settings import (
+    Edge,
+    Gait,
+    Loss,
+    Neuron,
+    NotNegative,
+    Optimiser,
+    Recognition,
+    Section,
+    Sequence,
+    SignalSgn,
+)
 from netx_export.errors import InputError
 from netx_export.toml_file import convert, read_toml
 
 PRESETS = Path(__file__).with_name("presets")
-Width = Annotated[int, Meta(ge=1, le=8192)]
-Count = Annotated[int, Meta(ge=0, le=1_000_000)]
-NotNegative = Annotated[float, Meta(ge=0, le=1e30)]
-Positive = Annotated[float, Meta(gt=0, le=1e30)]
-Widths = Annotated[tuple[Width, ...], Meta(min_length=1, max_length=16)]
-Scale = Annotated[float, Meta(ge=1, le=1024)]
+Table = dict[str, Any]
+
+_FORMAT_1_KEYS = {
+    **{f"optimiser.{key}": f"loss.{key}" for key in ("label_smoothing", "consistency")},
+    **{f"gait.{key}": f"loss.{key}" for key in ("margin", "temperature")},
+    **{f"gait.{key}": f"recognition.{key}" for key in ("walks", "windows", "shrinkage", "validation")},
+    "gait.loss": "loss.kind",
+    "gait.reverse": "augment.reverse",
+}
+"""Where the settings of format version 1 now stand."""
 
 
-class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
-
-
-class Neuron(Section, frozen=True):
-    leak: Annotated[float, Meta(ge=0, lt=1)] = 0.4
-    """The share of its voltage that a neuron keeps each step."""
-    surrogate_width: Positive = 1.0
-
-
-class Edge(Section, frozen=True):
-    encoder: Width = 96
-    graph: Annotated[tuple[Width, ...], Meta(max_length=16)] = ()
-    body: Widths = (512,)
-    dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
-    initial_bias: float = 0.5
-
-
-class SignalSgn(Section, frozen=True):
-    channels: Widths = (64, 64, 128, 256)
-    heads: Width = 8
-    fsc: Literal["full", "none", "real", "imaginary", "separate", "sum", "difference"] = "full"
-    window: Literal["learnable", "hamming", "none"] = "learnable"
-    mwtf: tuple[Literal["detail", "scaling", "last"], ...] = ("detail", "scaling", "last")
-    """The bands that are fused; none leaves the module out."""
-    order: Annotated[int, Meta(ge=1, le=16)] = 8
-    levels: Annotated[int, Meta(ge=1, le=10)] = 3
-    dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.3
-
-    def __post_init__(self) -> None:
-        if any(channels % self.heads for channels in self.channels):
-            raise ValueError(f"{self.heads} heads do not divide each of the channels {self.channels}")
-
-
-class Gait(Section, frozen=True):
-    wavelet: str = "none"
-    scales: Annotated[int, Meta(ge=1, le=128)] = 16
-    scale_range: tuple[Scale, Scale] = (2.0, 32.0)
-    channels: Annotated[int, Meta(ge=2, le=1024)] = 16
-    """Of the wavelet stream's CNN."""
-    body: Widths = (256,)
-    """The widths of gait-edge's backbone."""
-    initial_bias: float = 0.5
-    loss: Literal["triplet", "contrastive"] = "triplet"
-    margin: NotNegative = 0.01
-    temperature: Positive = 0.1
-    walks: Annotated[int, Meta(ge=2, le=1024)] = 4
-    """Of each person in a batch."""
-    reverse: Share = 0.5
-    """The chance that a training window is played backwards."""
-    windows: Annotated[int, Meta(ge=1, le=256)] = 7
-    """How many windows a walk's embedding is the mean of."""
-    shrinkage: NotNegative = 0.0
-    """Above 0, the last layer is solved after training: see `gait.whitening`."""
-    validation: Share = 0.1
-    """The share of the training people who are kept aside to set the distance of a stranger."""
-
-    @property
-    def wavelet_scales(self) -> list[float]:
-        return [float(scale) for scale in np.geomspace(*self.scale_range, self.scales)]
-
-
-class Optimiser(Section, frozen=True):
-    kind: Literal["adamw", "sgd"] = "adamw"
-    learning_rate: Positive = 5e-3
-    readout_rate: Positive = 1.0
-    """The readout's rate, as a multiple. Means over joints are small, and need large weights."""
-    weight_decay: NotNegative = 0.05
-    batch: Annotated[int, Meta(ge=2, le=65536)] = 32
-    """Clips in a step, over all processes."""
-    repeats: Annotated[int, Meta(ge=1, le=1000)] = 1
-    """Passes over the data in an epoch."""
-    warm_up: Share = 0.1
-    drops: tuple[Share, ...] = ()
-    """The shares of training after which the rate drops to a tenth. With none, it follows a cosine to 0."""
-    freeze_norm: Share = 0.05
-    """The last share of training, in which the norms use their running statistics as the export does."""
-    clip_norm: NotNegative = 0.0
-    label_smoothing: Share = 0.1
-    sparsity: Annotated[float, Meta(ge=0, lt=1)] = 0.0
-    """The share of each neuron's weights that is pruned. The readout keeps all of its own."""
-    consistency: NotNegative = 0.0
-    """Above 0, each clip is shown twice, differently augmented, and this weighs how far its scores differ."""
-
-    @property
-    def views(self) -> int:
-        return 2 if self.consistency else 1
-
-
-class _Choice(Section, frozen=True):
-    model: Literal["edge", "signal-sgn", "gait-edge", "gaitmixer", "gaitformer", "gaitgraph"] = "edge"
-
-
-class Config(_Choice, frozen=True):
+class Config(Section, frozen=True):
+    model: str = "edge"
     neurons: Literal["slayer", "float", "relu"] = "slayer"
     kernels: Literal["fused", "stock"] = "fused"
     precision: Literal["auto", "fp32", "bf16"] = "auto"
@@ -123,55 +48,125 @@ class Config(_Choice, frozen=True):
     init: str = ""
     """The model that training starts from."""
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
-    epochs: Count = 0
+    epochs: Annotated[int, Meta(ge=0, le=1_000_000)] = 0
     """0 leaves it to the size of the data."""
+    energy_budget: NotNegative = 0.0
+    """In uJ a clip at 45 nm, or 0 for none."""
     preprocess: Preprocess = Preprocess()
     augment: Augment = Augment()
+    loss: Loss = Loss()
     optimiser: Optimiser = Optimiser()
     neuron: Neuron = Neuron()
+    recognition: Recognition = Recognition()
     edge: Edge = Edge()
     signal: SignalSgn = SignalSgn()
+    sequence: Sequence = Sequence()
     gait: Gait = Gait()
-
-    @property
-    def task(self) -> Literal["action", "gait"]:
-        return "gait" if self.model.startswith("gait") else "action"
+    graph: Architecture | None = None
+    """A user's own network. It takes the place of `model`'s, which still gives the other defaults."""
 
     def __post_init__(self) -> None:
         if self.model == "signal-sgn" and self.neuron.leak != 0.5:
             raise ValueError("signal-sgn has the paper's neuron, whose neuron.leak is 0.5")
 
 
+class Preset(Section, frozen=True):
+    """The table `[about]` of a model's file in `presets/`."""
+
+    network: str
+    """The section that shapes its layers."""
+    uses: tuple[str, ...]
+    """The other sections, or single keys, that it has."""
+    clips_shown: int
+    """How many augmented clips a default training shows it, within 10 to 400 epochs."""
+    without: tuple[str, ...] = ()
+    """The keys of those sections that have no effect on it."""
+
+
+def read_preset(model: object) -> tuple[Preset, Table]:
+    """What is said about a model, and its default settings."""
+    file = _preset_files().get(str(model).lower())
+    table: Table = read_toml(file, dict) if file else {}
+    if "about" not in table:
+        models = [name for name, other in _preset_files().items() if "about" in read_toml(other, dict)]
+        raise InputError(f'There is no model "{model}". The choices are: {", ".join(models)}.')
+    return convert(table.pop("about"), Preset, str(file)), table
+
+
+def _preset_files() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(PRESETS.glob("*.toml"))}
+
+
 def resolve(*layers: Mapping[str, Any], origin: str = "The settings") -> Config:
     """The chosen model's preset under `layers` of settings, of which the later win."""
     given = merged(layers)
-    model = convert({"model": given.get("model", "edge")}, _Choice, origin).model
-    return convert(merged([read_toml(PRESETS / f"{model}.toml", dict), given]), Config, origin)
+    defaults = read_preset(given.get("model", "edge"))[1]
+    return convert(merged([defaults, given, {"model": defaults["model"]}]), Config, origin)
 
 
 def changed(config: Config, settings: Mapping[str, Any]) -> Config:
-    return resolve(as_table(config), settings)
+    return resolve(own_settings(config), settings)
 
 
-def as_table(record: Any) -> dict[str, Any]:
-    table: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(record))
+def own_settings(config: Config) -> Table:
+    """The settings that its model uses, which are all that a run stores."""
+    return merged([{key: value for key, value in _dotted(as_table(config)) if _is_used(key, config)}])
+
+
+def used_by_model(settings: Mapping[str, Any]) -> Table:
+    """Those of `settings` that have an effect on the model that they choose."""
+    config = resolve(settings)
+    return merged([{key: value for key, value in _dotted(merged([settings])) if _is_used(key, config)}])
+
+
+def check_used(config: Config, settings: Mapping[str, Any]) -> None:
+    """Refuse a setting that would have no effect on the model."""
+    for key, _ in _dotted(merged([settings])):
+        if not _is_used(key, config):
+            name = "your Graph" if config.graph else config.model
+            raise InputError(f"{key} is not a setting of {name}. Leave it out, or choose another model.")
+
+
+def _is_used(key: str, config: Config) -> bool:
+    if "." not in key:
+        return key != "graph" or config.graph is not None
+    preset = _about(config.model)
+    used = (*preset.uses, *(() if config.graph else (preset.network,)))
+    within = [any(f"{key}.".startswith(f"{name}.") for name in names) for names in (used, preset.without)]
+    return within == [True, False]
+
+
+@cache
+def _about(model: str) -> Preset:
+    return read_preset(model)[0]
+
+
+def stored_config(table: Mapping[str, Any], origin: object) -> Config:
+    """The settings in a run or a file. Format version 1 stored every model's, and the others are dropped."""
+    config = convert(merged([table]), Config, str(origin))
+    return resolve(own_settings(config), origin=str(origin))
+
+
+def as_table(record: Any) -> Table:
+    table: Table = msgspec.json.decode(msgspec.json.encode(record))
     return table
 
 
-def read_settings(name_or_file: str | Path) -> dict[str, Any]:
+def read_settings(name_or_file: str | Path) -> Table:
     """A preset by its name, or a user's TOML file."""
-    presets = {file.stem: file for file in sorted(PRESETS.glob("*.toml"))}
+    presets = _preset_files()
     file = Path(name_or_file) if Path(name_or_file).is_file() else presets.get(str(name_or_file).lower())
     if file is None:
         raise InputError(
             f'There is no config "{name_or_file}". Give a TOML file, or one of: {", ".join(presets)}.'
         )
-    settings: dict[str, Any] = read_toml(file, dict)
+    settings: Table = read_toml(file, dict)
+    settings.pop("about", None)
     resolve(settings, origin=str(file))
     return settings
 
 
-def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+def parse_assignments(assignments: Iterable[str]) -> Table:
     """`KEY=VALUE` texts as {key: value}. A value is TOML, or else a word."""
     values = {}
     for assignment in assignments:
@@ -185,16 +180,25 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return values
 
 
-def merged(layers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+def merged(layers: Iterable[Mapping[str, Any]]) -> Table:
     """One nested table from several, whose keys may be dotted."""
-    total: dict[str, Any] = {}
-    for layer in layers:
-        for key, value in layer.items():
-            section, dot, rest = key.lower().partition(".")
-            if dot:
-                value = {rest: value}
-            if isinstance(value, Mapping):
-                before = total.get(section)
-                value = merged([before if isinstance(before, dict) else {}, value])
-            total[section] = value
+    total: Table = {}
+    for key, value in (pair for layer in layers for pair in _dotted(layer)):
+        *sections, name = _FORMAT_1_KEYS.get(key, key).split(".")
+        table = total
+        for section in sections:
+            if not isinstance(table.get(section), dict):
+                table[section] = {}
+            table = table[section]
+        table[name] = value
     return total
+
+
+def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting under its full key. A user's graph is one setting."""
+    for name, value in table.items():
+        key = prefix + name.lower()
+        if isinstance(value, Mapping) and key != "graph":
+            yield from _dotted(value, f"{key}.")
+        else:
+            yield key, value

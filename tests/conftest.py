@@ -12,6 +12,13 @@ def own_cache(tmp_path_factory):
     os.environ["LAVA_SGN_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture(autouse=True)
+def notes_shown():
+    from lava_sgn.console import show_progress
+
+    show_progress()
+
+
 @pytest.fixture(scope="session")
 def actions(tmp_path_factory):
     """Six synthetic actions of 15 clips each. Do not change the folder."""

@@ -2,13 +2,16 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import torch
 
-from lava_sgn.card import Card
+from lava_sgn.card import FORMAT_VERSION, Card, InputShape
 from lava_sgn.config import resolve
 from lava_sgn.data.layout import Layout
-from lava_sgn.models.build import build
+from lava_sgn.jobs.prepare import Request, plan_training, prepare
+from lava_sgn.stored.build import build
+from lava_sgn.stored.folder import RunFolder
 
 SMALL_EDGE = {"edge.encoder": 12, "edge.graph": [10], "edge.body": [48, 40], "optimiser.batch": 12}
 SMALL_SGN = {
@@ -28,9 +31,18 @@ def primed(settings, layout=TREE, dims=3, classes=5, clips=6, seed=0):
     config = resolve(settings)
     names = tuple(map(str, range(classes)))
     torch.manual_seed(seed)
-    graph = build(
-        config, Card(config.model, config.neurons, "action", layout, dims, config.preprocess, names)
+    card = Card(
+        format_version=FORMAT_VERSION,
+        model=config.model,
+        neurons=config.neurons,
+        task="action",
+        layout=layout,
+        dims=dims,
+        inputs=InputShape.of_poses(config.preprocess, layout, dims),
+        preprocess=config.preprocess,
+        classes=names,
     )
+    graph = build(config, card)
     shape = (clips, graph.steps, graph.input.sites, graph.input.channels)
     inputs = (torch.randn(shape) * 32).round().clamp(-127, 127).to(torch.int8)
     with torch.no_grad():
@@ -43,6 +55,11 @@ def primed(settings, layout=TREE, dims=3, classes=5, clips=6, seed=0):
                 parameter.copy_(torch.rand_like(parameter) * 2 - 0.5)
     graph.prime(inputs)
     return graph, inputs
+
+
+def prepared(data, settings):
+    """The job that `train` would start."""
+    return prepare(plan_training(Request(data, settings=settings), RunFolder(Path("unused"))))
 
 
 def command(*arguments, **options):

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 import lava_sgn
-from lava_sgn.config import read_settings, resolve
+from lava_sgn.config import own_settings, read_settings, resolve
 from lava_sgn.stored import open_model
 from tests.pose_files import real_data
 
@@ -24,10 +24,8 @@ MODELS = {
 def test_the_settings_beside_a_file_made_it(name):
     net = ROOT / "zoo" / f"{name}.net"
     made, beside = open_model(net).config, resolve(read_settings(net.with_suffix(".toml")))
-    unused = {"gait": None, "edge" if made.model == "signal-sgn" else "signal": None}
-    assert replace(made, preprocess=replace(made.preprocess, scales=(), landmarks=()), **unused) == replace(
-        beside, **unused
-    )
+    made = replace(made, preprocess=made.preprocess.unmeasured())
+    assert own_settings(made) == own_settings(beside)
     assert net.stat().st_size < 3e6
 
 

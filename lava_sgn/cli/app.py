@@ -1,16 +1,20 @@
 """The `lava-sgn` command."""
 
 import atexit
+import ctypes
 import gc
+import platform
 import sys
 
 import typer
 
+from lava_sgn import console
 from lava_sgn.cli import clips, gait, install, profile, simulate, studies, train
+from lava_sgn.cli.shared import working
 from netx_export.errors import InputError, RunError
 
 app = typer.Typer(
-    help="Turn skeleton clips into spiking networks for neuromorphic chips, and count what they cost.",
+    help="Turn skeleton clips and arrays into spiking networks, and count what they cost on a chip.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -34,14 +38,34 @@ app.command()(studies.ablate)
 app.command()(install.install_lava)
 
 
+@app.callback()
+def _show_progress(context: typer.Context) -> None:
+    console.show_progress()
+    working.enter_context(console.progress(f"Starting {context.invoked_subcommand}"))
+    context.call_on_close(working.close)
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large blocks back to the system, and each training step would have to fault them in again.
+
+    This cannot be undone, so it is for the command's own process only.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
+        mallopt(trim_threshold, 2**31 - 1)
+        mallopt(mmap_threshold, 1 << 25)
+
+
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # torch and numba make a million objects that live to the end. Collecting among them, while they are
     # imported and once more at exit, would take a third of a short command's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if sys.argv[1:2] in (["train"], ["ablate"], ["demo"]):
+        keep_freed_memory()
     try:
         app(prog_name="lava-sgn")
     except (InputError, RunError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(console.printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(1 if isinstance(error, RunError) else 2)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import lava_sgn
-from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, ModelPath, Protocol, emit, print_table
+from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, ModelPath, Protocol, emit, print_table, working
 
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw a clip, as .png, .svg or .pdf.")]
 ClipId = Annotated[str | None, typer.Option(metavar="ID", help="The clip to draw. By default, the first.")]
@@ -51,6 +51,7 @@ def predict(
         return
     from lava_sgn.commands.predict import predict_live, standard_input
 
+    working.close()
     for prediction in predict_live(model, standard_input(), window, hop, fps):
         emit({"predictions": [prediction]}, as_json, _show_predictions)
         sys.stdout.flush()

@@ -1,7 +1,7 @@
 """`lava-sgn profile`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -9,6 +9,9 @@ import lava_sgn
 from hardware_profiles.records import DESCRIPTIONS, LIMIT_NAMES
 from lava_sgn.cli.shared import AsJson, DataPath, InputBits, Layers, Limit, ModelPath, emit, print_table
 from lava_sgn.report import phrases as say
+
+if TYPE_CHECKING:
+    from sim.simulate import Backend
 
 Hardware = Annotated[
     list[str] | None,
@@ -36,6 +39,10 @@ def profile(
     backend: Annotated[str, typer.Option(metavar="engine|lava", help="What to count events in.")] = "engine",
     input_bits: InputBits = None,
     layers: Layers = None,
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.npy", help="For a netx file made elsewhere: each clip's class, from 0."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Count a model's events, estimate its energy, and fit it to Loihi."""
@@ -47,9 +54,10 @@ def profile(
         html=html,
         csv=csv,
         limit=limit,
-        backend=backend,
+        backend=cast("Backend", backend),
         input_bits=input_bits,
         layers=layers,
+        labels=labels,
     )
     emit(result, as_json, show)
 

@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from lava_sgn.console import printable
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder or a .net file.")]
 DataPath = Annotated[Path, typer.Argument(metavar="DATA", help="A folder or file of clips.")]
@@ -26,12 +29,26 @@ Layers = Annotated[
 ]
 
 
+working = ExitStack()
+"""Holds the progress that stands for whatever has none of its own, until the command prints."""
+
+
 def emit(result: dict[str, Any], as_json: bool, show: Callable[[dict[str, Any]], None]) -> None:
     """Print a command's result on standard output: as JSON, or for people through `show`."""
+    working.close()
     if as_json:
         print(json.dumps(result))
     else:
-        show(result)
+        show(_printable(result))
+
+
+def _printable(value: Any) -> Any:
+    """With every text, however deep, made safe for a terminal."""
+    if isinstance(value, dict):
+        return {_printable(key): _printable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_printable(item) for item in value]
+    return printable(value).replace("\n", "\\n") if isinstance(value, str) else value
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,12 +1,15 @@
 """simulate and verify."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Exit, Option
 
 import lava_sgn
 from lava_sgn.cli.shared import AsJson, DataPath, InputBits, Layers, Limit, ModelPath, emit, print_table
+
+if TYPE_CHECKING:
+    from sim.simulate import Backend
 
 
 def simulate(
@@ -23,7 +26,7 @@ def simulate(
     result = lava_sgn.simulate(
         model,
         data,
-        backend=backend,
+        backend=cast("Backend", backend),
         limit=limit,
         save_spikes=save_spikes,
         input_bits=input_bits,
@@ -46,7 +49,7 @@ def verify(
     """Check that torch (for a run), the engine and Lava emit the same spikes. Exits with 1 if not."""
     result = lava_sgn.verify(model, data, limit=limit, net=net, input_bits=input_bits, layers=layers)
     emit(result, as_json, _show_verdict)
-    if result["first_difference"]:
+    if not result.passed:
         raise Exit(1)
 
 
@@ -73,3 +76,5 @@ def _show_verdict(result: dict[str, Any]) -> None:
             f'First difference: a {first["quantity"]} of layer "{first["layer"]}" at step {first["step"]} '
             f"(clip {first['clip']}, site {first['site']}, channel {first['channel']}): {values}."
         )
+    if result["silence"]:
+        print(f"Nothing was verified. {result['silence']}")

@@ -15,10 +15,11 @@ def demo(
     out: Annotated[Path | None, Option(metavar="DIR", help="A new folder; lava-sgn-demo by default.")] = None,
     layout: LayoutName = None,
     epochs: Epochs = None,
+    device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
     """Train, export, run in Lava and report, all in one go."""
-    result = lava_sgn.demo(data, out=out, layout=layout, epochs=epochs)
+    result = lava_sgn.demo(data, out=out, layout=layout, epochs=epochs, device=device)
     emit(result, as_json, _show_demo)
     if result["spikes_differing"] or result["scores_differing"]:
         raise Exit(1)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import lava_sgn
 from lava_sgn.cli.gait import show_ranks
-from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, Protocol, emit
+from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, Protocol, emit, print_table
 
 Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting.")]
 Epochs = Annotated[int | None, Option(min=1, help="By default, set by the size of the data.")]
@@ -22,7 +22,7 @@ def train(
     model: Annotated[
         str | None,
         Option(
-            help="edge (default), signal-sgn; for walks "
+            help="edge (default), signal-sgn; for arrays sequence; for walks "
             "gait-edge (default), gaitmixer, gaitformer, gaitgraph."
         ),
     ] = None,
@@ -41,6 +41,11 @@ def train(
     protocol: Protocol = None,
     epochs: Epochs = None,
     seed: Seed = None,
+    seeds: Annotated[int | None, Option(metavar="N", help="Train with N seeds, and give the mean.")] = None,
+    folds: Annotated[
+        str | None,
+        Option(metavar="K|people", help="Cross-validate on K folds, or leave out each person in turn."),
+    ] = None,
     init: Annotated[Path | None, Option(metavar="MODEL", help="Start from this run or .net file.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the training in RUN.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in RUN.")] = False,
@@ -54,6 +59,7 @@ def train(
 ) -> None:
     """Train a model on clips, and score its last epoch."""
     from lava_sgn.config import parse_assignments
+    from lava_sgn.jobs.start import leads
 
     result = lava_sgn.train(
         data,
@@ -67,6 +73,8 @@ def train(
         protocol=protocol,
         epochs=epochs,
         seed=seed,
+        seeds=seeds,
+        folds=folds,
         init=init,
         resume=resume,
         overwrite=overwrite,
@@ -75,8 +83,8 @@ def train(
         energy_budget=energy_budget,
         device=device,
     )
-    if result:  # of several processes, only the first has one
-        emit(result, as_json, show_score)
+    if leads():
+        emit(result, as_json, _show_runs if "runs" in result else _show_accuracy)
 
 
 def evaluate(
@@ -99,13 +107,40 @@ def export(
         "netx": "a chain that stock netx loads",
         "graph": "the graph form, which stock netx does not load",
     }
-    emit(lava_sgn.export(run, out), as_json, lambda result: print(f"Wrote {out}: {forms[result['format']]}."))
+    emit(
+        lava_sgn.export(run, out),
+        as_json,
+        lambda result: print(f"Wrote {result['file']}: {forms[result['format']]}."),
+    )
 
 
-def show_score(result: dict[str, Any]) -> None:
+def _show_runs(result: dict[str, Any]) -> None:
+    metric = result["metric"]
+    print_table(
+        ["run", "clips", metric], ([r["run"], r["clips"], f"{r[metric]:.1%}"] for r in result["runs"])
+    )
+    print(f"\nMean {metric} {result[metric]:.1%}{_interval(result)}.")
+
+
+def _interval(result: dict[str, Any]) -> str:
+    return " (95 % interval {:.1%} to {:.1%})".format(*result["interval"]) if "interval" in result else ""
+
+
+def _show_accuracy(result: dict[str, Any]) -> None:
     if "rank1" in result:
         show_ranks(result)
         return
-    print(f"Accuracy {result['accuracy']:.1%} on {result['clips']:,} clips.")
+    print(f"Accuracy {result['accuracy']:.1%} on {result['clips']:,} clips{_interval(result)}.")
     if clean := result.get("without_copies"):
         print(f"Accuracy {clean['accuracy']:.1%} on the {clean['clips']:,} that have no copy in training.")
+
+
+def show_score(result: dict[str, Any]) -> None:
+    if by_class := result.get("by_class"):
+        rows = (
+            [name, row["clips"], *(f"{row[key]:.1%}" for key in ("precision", "recall", "f1"))]
+            for name, row in by_class.items()
+        )
+        print_table(["class", "clips", "precision", "recall", "F1"], rows)
+        print()
+    _show_accuracy(result)

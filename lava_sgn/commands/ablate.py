@@ -8,7 +8,9 @@ import msgspec
 
 from lava_sgn import console
 from lava_sgn.commands.train import train
-from lava_sgn.config import PRESETS, merged, read_settings
+from lava_sgn.config import PRESETS, merged, read_settings, used_by_model
+from lava_sgn.data.given import Data
+from lava_sgn.results import Ablation, Training
 from netx_export.atomic import replacing
 from netx_export.errors import InputError
 from netx_export.toml_file import read_toml
@@ -28,7 +30,7 @@ class Table(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def ablate(
-    data: str | Path,
+    data: Data,
     *,
     paper: str = "signal-sgn",
     table: int,
@@ -41,7 +43,7 @@ def ablate(
     config: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     device: str = "auto",
-) -> dict[str, Any]:
+) -> Ablation:
     """Train each row as `out/row-N`, and write `out/table.md`. Calling it again goes on where it stopped.
 
     `rows` picks some of them, counted from 1, so that machines can share the work.
@@ -51,7 +53,7 @@ def ablate(
     numbers = range(1, len(chosen.rows) + 1)
     if not set(rows) <= set(numbers):
         raise InputError(f"Table {table} has rows 1 to {len(numbers)}. Give --row one of those.")
-    common = [chosen.settings, read_settings(config) if config else {}, settings or {}]
+    common = merged([chosen.settings, read_settings(config) if config else {}, settings or {}])
     results = []
     for number in rows or numbers:
         row = chosen.rows[number - 1]
@@ -63,16 +65,17 @@ def ablate(
             protocol=protocol,
             epochs=epochs,
             seed=seed,
-            settings=merged([*common, row.settings]),
+            settings=used_by_model(merged([common, row.settings])),
             resume=True,
             device=device,
         )
-        results.append({"row": number, "name": row.name, "paper_percent": row.paper_percent} | trained)
-    result = {"title": chosen.title, "paper_data": chosen.paper_data, "rows": results}
+        labels: dict[str, Any] = {"row": number, "name": row.name, "paper_percent": row.paper_percent}
+        results.append(Training(**labels, **trained))
     file = out / (f"rows-{'-'.join(map(str, rows))}.md" if rows else "table.md")
+    result = Ablation(title=chosen.title, paper_data=chosen.paper_data, rows=results, table=str(file))
     with replacing(file) as partial:
         partial.write_text(markdown(result), encoding="utf-8")
-    return result | {"table": str(file)}
+    return result
 
 
 def _read_table(paper: str, number: int) -> Table:

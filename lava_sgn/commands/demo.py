@@ -2,7 +2,6 @@
 
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from lava_sgn import console
 from lava_sgn.commands.export import export
@@ -11,7 +10,10 @@ from lava_sgn.commands.train import train
 from lava_sgn.commands.verify import verify
 from lava_sgn.data.load import load
 from lava_sgn.data.synthetic import write_actions
+from lava_sgn.results import Demo
+from lava_sgn.tasks import task_for
 from netx_export.errors import InputError
+from sim.lava_backend import check_platform
 
 _CLIPS_SHOWN, _SYNTHETIC_EPOCHS, _CLIPS_VERIFIED = 40_000, 25, 500
 
@@ -22,11 +24,13 @@ def demo(
     out: str | Path | None = None,
     layout: str | Path | None = None,
     epochs: int | None = None,
-) -> dict[str, Any]:
+    device: str = "auto",
+) -> Demo:
     """Train `edge` briefly, export it, check it in Lava, and report its cost beside float and relu twins.
 
     Without `data`, it makes synthetic clips. Without `out`, it writes to a new folder, `lava-sgn-demo`.
     """
+    check_platform()
     names = (Path("lava-sgn-demo" + (f"-{number}" if number > 1 else "")) for number in count(1))
     out = Path(out) if out else next(name for name in names if not name.exists())
     if out.is_file() or any(out.glob("*")):
@@ -36,19 +40,21 @@ def demo(
         console.note("No DATA was given, so the clips are synthetic: motions made by forward kinematics.")
         data, epochs = write_actions(out / "synthetic"), epochs or _SYNTHETIC_EPOCHS
     clips = load(data, layout)
-    if clips.task != "action":
-        raise InputError(f"{data} holds walks, and the demo is of actions. Use `train --model gait-edge`.")
+    task_for(clips, "edge")
     epochs = epochs or min(max(_CLIPS_SHOWN // (len(clips.split("train")) or len(clips)), 1), 150)
     for neurons in ("slayer", "float", "relu"):
         console.note(f"Training with {neurons} neurons.")
-        train(data, out / neurons, neurons=neurons, layout=layout, epochs=epochs)
+        train(data, out / neurons, model="edge", neurons=neurons, layout=layout, epochs=epochs, device=device)
     net, report = out / "edge.net", out / "report.html"
     export(out / "slayer", net)
     console.note(f"Running {net} in Lava, and comparing it with the trained model and the engine.")
     verified = verify(out / "slayer", data, net=net, limit=_CLIPS_VERIFIED)
     costed = profile(net, data, reference=[out / "float", out / "relu"], html=report)
-    return (
-        {"synthetic": synthetic, "epochs": epochs, "net": str(net), "clips_verified": verified["clips"]}
-        | {key: costed[key] for key in ("clips", "accuracy", "energy_uj", "paper_energy_uj", "report")}
-        | {key: verified[key] for key in ("spikes_compared", "spikes_differing", "scores_differing")}
+    return Demo(
+        synthetic=synthetic,
+        epochs=epochs,
+        net=str(net),
+        clips_verified=verified.clips,
+        **{key: costed[key] for key in ("clips", "accuracy", "energy_uj", "paper_energy_uj", "report")},
+        **{key: verified[key] for key in ("spikes_compared", "spikes_differing", "scores_differing")},
     )

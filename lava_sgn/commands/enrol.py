@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from lava_sgn.gait.gallery import editing, embed, open_gait_model
-from lava_sgn.stored import Stored
+from lava_sgn.data.given import Data
+from lava_sgn.results import Enrolment
+from lava_sgn.stored import ModelChoice
+from lava_sgn.stored.gallery import editing
+from lava_sgn.stored.model import Model
+from lava_sgn.tasks.gait.embedding import embed, open_gait_model
 from netx_export.errors import InputError
 
 _DECIMALS = 6
@@ -15,13 +18,13 @@ _SAME_WALK = 1e-4
 
 
 def enrol(
-    model: str | Path | None = None,
-    data: str | Path | None = None,
+    model: ModelChoice | None = None,
+    data: Data | None = None,
     *,
     gallery: str | Path,
     person: str | None = None,
     remove: str | Sequence[str] = (),
-) -> dict[str, Any]:
+) -> Enrolment:
     """Remove the people in `remove`, which needs no model, and then add the walks that are not in yet.
 
     The walks are DATA's gallery split, or else all of it. Each is named by its folder, or by `person`.
@@ -37,25 +40,28 @@ def enrol(
             if enrolled.people.pop(name, None) is None:
                 known = ", ".join(enrolled.people) or "nobody"
                 raise InputError(f'{gallery} has no "{name}", so nothing was changed. It holds: {known}.')
+        if walks:
+            enrolled.check_size(len(walks[0][1]), Path(gallery))
         for name, embedding in walks:
             own = enrolled.people.setdefault(name, [])
             if not any(np.allclose(embedding, walk, rtol=0, atol=_SAME_WALK) for walk in own):
                 own.append(embedding)
                 added += 1
     people = {name: len(own) for name, own in enrolled.people.items()}
-    return {"gallery": str(gallery), "added": added, "removed": removed, "people": people}
+    return Enrolment(gallery=str(gallery), added=added, removed=removed, people=people)
 
 
-def _named_walks(model: Stored, data: str | Path, person: str | None) -> list[tuple[str, tuple[float, ...]]]:
+def _named_walks(model: Model, data: Data, person: str | None) -> list[tuple[str, tuple[float, ...]]]:
     dataset = model.load(data, keep=False)  # or a person who is removed would live on in the cache
     walks = dataset.split("gallery") if "gallery" in dataset.splits else dataset
     names = walks.labels.tolist()
     if person is not None:
         if len(set(names)) > 1:
-            raise InputError(f"{data} has walks of {len(set(names))} people. Leave --person out.")
+            raise InputError(f"{dataset.name} has walks of {len(set(names))} people. Leave --person out.")
         names = [person.strip()] * len(walks)
     if "" in names:
         raise InputError(
-            f"{data} does not say whose walks these are. Give --person NAME, or a folder for each person."
+            f"{dataset.name} does not say whose walks these are. Give --person NAME, "
+            "or a folder for each person."
         )
     return list(zip(names, map(tuple, embed(model, walks).round(_DECIMALS).tolist()), strict=True))

@@ -1,19 +1,40 @@
-"""`evaluate`: the accuracy of a model, or of several fused."""
+"""`evaluate`: the score of a model, or of several fused."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from os import PathLike
 
-from lava_sgn.scoring import score
-from lava_sgn.stored import open_model
+import numpy as np
+from numpy.typing import NDArray
+
+from lava_sgn.data.given import Data, open_clips
+from lava_sgn.results import Score
+from lava_sgn.stored import ModelChoice, open_model
+from lava_sgn.tasks import task_of
+from lava_sgn.tasks.base import Task
 from netx_export.errors import InputError
 
 
 def evaluate(
-    models: str | Path | Sequence[str | Path], data: str | Path, *, protocol: str | None = None
-) -> dict[str, Any]:
-    """Score runs or `.net` files on DATA's test split, or on all of it if it has none."""
-    opened = [open_model(path) for path in ([models] if isinstance(models, str | Path) else models)]
+    models: ModelChoice | Sequence[ModelChoice],
+    data: Data,
+    *,
+    protocol: str | None = None,
+    task: Task | None = None,
+) -> Score:
+    """Score runs or `.net` files on DATA's test split, or on all of it if it has none.
+
+    Give `task` again if you trained with your own.
+    """
+    opened = [open_model(path) for path in ([models] if isinstance(models, str | PathLike) else models)]
     if not opened:
         raise InputError("Give at least one MODEL, and then DATA.")
-    return score(opened, [model.load(data, protocol) for model in opened])
+    datasets = [model.load(data, protocol) for model in opened]
+    for model, dataset in zip(opened, datasets, strict=True):
+        task_of(model).check_takes(model, dataset)
+    return (task or task_of(opened[0])).score(opened, datasets)
+
+
+def outputs(model: ModelChoice, clips: Data | Sequence[str | PathLike[str]]) -> NDArray[np.float64]:
+    """The readout's values for each clip, (clips, outputs): logits, embeddings, or your own task's."""
+    opened = open_model(model)
+    return task_of(opened).outputs_with_progress(opened, open_clips(clips, opened.own_card.layout))

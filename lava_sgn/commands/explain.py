@@ -1,24 +1,25 @@
 """`explain`: pictures of what a model does with one clip."""
 
+from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from lava_sgn import console
-from lava_sgn.data.load import load_clips
-from lava_sgn.report.figures import action_figures
-from lava_sgn.report.scalograms import gait_figures
-from lava_sgn.stored import open_model
+from lava_sgn.data.given import Data, open_clips
+from lava_sgn.report.figures import draw
+from lava_sgn.results import Figures
+from lava_sgn.stored import ModelChoice, open_model
+from lava_sgn.tasks import task_of
 from netx_export.atomic import replacing
 
 
-def explain(model: str | Path, clip: str | Path, out: str | Path) -> dict[str, Any]:
+def explain(model: ModelChoice, clip: Data, out: str | PathLike[str]) -> Figures:
     """Write the figures that the model has into the folder `out`, for the clip's first person."""
-    opened = open_model(model)
-    clips = load_clips([clip], opened.own_card.layout).take(slice(1))
-    figures, written = gait_figures if opened.own_card.task == "gait" else action_figures, []
+    opened, written = open_model(model), []
+    first = open_clips(clip, opened.own_card.layout).take(slice(1))
     with console.progress("Drawing"):
-        for name, figure in figures(opened, clips):
+        for name, picture in task_of(opened).pictures(opened, first):
             written.append(Path(out) / f"{name}.png")
             with replacing(written[-1]) as partial:
-                figure.savefig(partial, dpi=110)
-    return {"clip": str(clip), "figures": [str(path) for path in written]}
+                draw(picture).savefig(partial, dpi=110)
+    name = str(clip) if isinstance(clip, str | PathLike) else str(first.ids[0])
+    return Figures(clip=name, figures=[str(path) for path in written])

@@ -1,37 +1,40 @@
 """`export`: a run as a netx file."""
 
+from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from lava_sgn.stored import open_model
+from lava_sgn.results import Export
+from lava_sgn.stored import ModelChoice, open_model
+from lava_sgn.stored.outputs import check_outputs
 from netx_export.errors import InputError, RunError
 from netx_export.files import write
 from netx_export.network import Network
 from netx_export.nodes import STATE_LIMIT, STATE_SHIFT
 
 
-def export(run: str | Path, out: str | Path) -> dict[str, Any]:
+def export(run: ModelChoice, out: str | PathLike[str]) -> Export:
     """Write the integer network, with all that prediction needs: as stock netx if it is a chain."""
     out = Path(out)
     if out.suffix != ".net" or out.is_dir():
         raise InputError(f"{out} is not the name of a .net file. Give --out one, such as model.net.")
+    check_outputs([out], [run])
     model = open_model(run)
     network, card = model.network(), model.own_card
     headroom = readout_headroom(network)
     if headroom < 1:
         raise RunError(
-            f"The readout of {run} could exceed Loihi's voltage {1 / headroom:.1f} times over. "
+            f"The readout of {model.path} could exceed Loihi's voltage {1 / headroom:.1f} times over. "
             "Train with fewer steps."
         )
-    return {
-        "format": write(network, out),
-        "file": str(out),
-        "bytes": out.stat().st_size,
-        "readout_headroom": headroom,
-        "score_per_volt": card.score_per_volt,
-    }
+    return Export(
+        format=write(network, out),
+        file=str(out),
+        bytes=out.stat().st_size,
+        readout_headroom=headroom,
+        score_per_volt=card.score_per_volt,
+    )
 
 
 def readout_headroom(network: Network) -> float:

@@ -1,11 +1,11 @@
 """`install-lava`: fetch Lava ahead of time."""
 
 from pathlib import Path
-from typing import Any
 
+from lava_sgn.results import Installation
 from netx_export.lava_import import install
 
 
-def install_lava(wheels: str | Path | None = None) -> dict[str, Any]:
+def install_lava(wheels: str | Path | None = None) -> Installation:
     """Put Lava into the cache, from the package index or from the folder `wheels`."""
-    return {"path": str(install(None if wheels is None else Path(wheels)))}
+    return Installation(path=str(install(None if wheels is None else Path(wheels))))

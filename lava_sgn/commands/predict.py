@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from pathlib import Path
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -13,46 +13,55 @@ from lava_sgn.console import note
 from lava_sgn.data import limits
 from lava_sgn.data.catalogue import NOBODY
 from lava_sgn.data.clip import Track
+from lava_sgn.data.given import Data, clip_paths, open_clips
 from lava_sgn.data.listing import list_clips
-from lava_sgn.data.load import load_clips
 from lava_sgn.data.parse import Parser
 from lava_sgn.data.problems import repair_notes
 from lava_sgn.data.readers.text import blaming
 from lava_sgn.data.windows import live_windows, stretches, window_starts
-from lava_sgn.stored import Stored, open_model
+from lava_sgn.results import Prediction, Predictions
+from lava_sgn.stored import ModelChoice, open_model
+from lava_sgn.stored.model import Model
+from lava_sgn.tasks import task_of
 from netx_export.errors import InputError
 
 LIVE = "-"
 
 
 def predict(
-    model: str | Path,
-    clips: str | Path | Sequence[str | Path],
+    model: ModelChoice,
+    clips: Data | Sequence[str | PathLike[str]],
     window: int | None = None,
     hop: int | None = None,
     fps: float | None = None,
-) -> dict[str, Any]:
+) -> Predictions:
     """Label each clip; or, given `window` or `hop` in frames, each person's stretches of each recording.
 
     `fps` adds times in seconds. The clip "-" is standard input, read to its end; see also `predict_live`.
     """
-    paths = [clips] if isinstance(clips, str | Path) else list(clips)
-    if LIVE in map(str, paths):
+    paths = clip_paths(clips)
+    if paths and LIVE in map(str, paths):
         if len(paths) > 1:
             raise InputError(
                 '"-" reads standard input until it ends, so it cannot go with other clips. Give it alone.'
             )
-        return {"predictions": list(predict_live(model, standard_input(), window, hop, fps))}
-    stored = _action_model(model)
+        return Predictions(predictions=list(predict_live(model, standard_input(), window, hop, fps)))
+    stored = _open_labelling_model(model)
     if window is None and hop is None:
         if fps is not None:
             raise InputError("--fps times the segments that --window finds. Add --window FRAMES.")
-        dataset = load_clips(paths, stored.own_card.layout)
-        rows = zip(dataset.ids.tolist(), _probabilities(stored.scores_with_progress(dataset)), strict=True)
-        return {"predictions": [{"clip": clip, **_verdict(stored, row)} for clip, row in rows]}
+        dataset = open_clips(clips, stored.own_card.layout)
+        rows = zip(
+            dataset.ids.tolist(),
+            _probabilities(task_of(stored).outputs_with_progress(stored, dataset)),
+            strict=True,
+        )
+        return Predictions(predictions=[Prediction(clip=clip, **_verdict(stored, row)) for clip, row in rows])
+    if paths is None:
+        raise InputError("Windows are cut from files. Give arrays in memory clip by clip.")
     window, hop = _window_and_hop(stored, window, hop, fps)
     parser, predictions = Parser(stored.own_card.layout, everybody=True), []
-    for clip in (clip for path in paths for source in list_clips(Path(path)) for clip in parser.read(source)):
+    for clip in (clip for path in paths for source in list_clips(path) for clip in parser.read(source)):
         name = clip.about.id
         if not clip.tracks:
             raise InputError(f"{name}: {clip.about.left_out or NOBODY}. Give another clip.")
@@ -66,30 +75,30 @@ def predict(
         for person, segments in enumerate(people):
             for start, end, row in segments:
                 predictions.append(
-                    {"clip": name, **_timing(person, start, end, fps), **_verdict(stored, row)}
+                    Prediction(clip=name, **_timing(person, start, end, fps), **_verdict(stored, row))
                 )
-    return {"predictions": predictions}
+    return Predictions(predictions=predictions)
 
 
 def predict_live(
-    model: str | Path,
+    model: ModelChoice,
     lines: Iterable[str],
     window: int | None = None,
     hop: int | None = None,
     fps: float | None = None,
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Prediction]:
     """Yield a prediction as each person's window fills, from a JSON line for each frame."""
-    stored = _action_model(model)
-    card, first = stored.own_card, np.zeros(1, dtype=np.int64)
+    stored = _open_labelling_model(model)
+    task, card, first = task_of(stored), stored.own_card, np.zeros(1, dtype=np.int64)
     window, hop = _window_and_hop(stored, window, hop, fps)
     with blaming("The live feed"):
         for found in live_windows(lines, card.layout, card.dims, window, hop):
-            (row,) = _probabilities(stored.scores(stretches(found.poses, first, window, card.layout, LIVE)))
-            yield {
-                "clip": LIVE,
-                **_timing(found.person, found.start, found.end, fps),
-                **_verdict(stored, row),
-            }
+            (row,) = _probabilities(
+                task.outputs(stored, stretches(found.poses, first, window, card.layout, LIVE))
+            )
+            yield Prediction(
+                clip=LIVE, **_timing(found.person, found.start, found.end, fps), **_verdict(stored, row)
+            )
 
 
 def standard_input() -> Iterator[str]:
@@ -101,18 +110,16 @@ def standard_input() -> Iterator[str]:
         yield line.decode("utf-8-sig")
 
 
-def _action_model(path: str | Path) -> Stored:
+def _open_labelling_model(path: ModelChoice) -> Model:
     stored = open_model(path)
-    if stored.own_card.task == "gait":
+    if not stored.own_card.classes:
         raise InputError(
-            f"{path} tells people apart by their gait, and has no labels. Use enrol and identify."
+            f"{stored.path} tells people apart by their gait, and has no labels. Use enrol and identify."
         )
     return stored
 
 
-def _window_and_hop(
-    stored: Stored, window: int | None, hop: int | None, fps: float | None
-) -> tuple[int, int]:
+def _window_and_hop(stored: Model, window: int | None, hop: int | None, fps: float | None) -> tuple[int, int]:
     """By default, as long as a typical training clip, and four to a window's length."""
     window = max(stored.own_card.typical_frames, 1) if window is None else window
     hop = max(window // 4, 1) if hop is None else hop
@@ -130,14 +137,14 @@ def _probabilities(logits: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _segments(
-    stored: Stored, name: str, track: Track, window: int, hop: int
+    stored: Model, name: str, track: Track, window: int, hop: int
 ) -> list[tuple[int, int, NDArray[np.float64]]]:
     """(start, end, mean probabilities) for each run of windows with one label. Overlaps are halved."""
     starts = window_starts(track, window, hop)
     if not len(starts):
         return []
     windows = stretches(track.poses, starts, window, stored.own_card.layout, name)
-    rows = _probabilities(stored.scores_with_progress(windows))
+    rows = _probabilities(task_of(stored).outputs_with_progress(stored, windows))
     ends = np.minimum(starts + window, len(track.poses))
     apart = starts[1:] > ends[:-1]
     middles = (starts[1:] + ends[:-1]) // 2
@@ -153,7 +160,7 @@ def _timing(person: int, start: int, end: int, fps: float | None) -> dict[str, A
     return {"person": person, "start": start, "end": end, **seconds}
 
 
-def _verdict(stored: Stored, probabilities: NDArray[np.float64]) -> dict[str, Any]:
+def _verdict(stored: Model, probabilities: NDArray[np.float64]) -> dict[str, Any]:
     classes, best = stored.own_card.classes, int(probabilities.argmax())
     scores = dict(zip(classes, probabilities.tolist(), strict=True))
     return {"label": classes[best], "score": scores[classes[best]], "scores": scores}

@@ -1,25 +1,30 @@
 """Counting a model's events on some clips, pricing them, and fitting the model to chips."""
 
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from hardware_profiles.fit import fit
 from hardware_profiles.profile import BUILT_IN, Profile, load_profile
-from lava_sgn.report.measure import measure
+from lava_sgn.data.given import Column, Data
+from lava_sgn.measure.measure import measure
+from lava_sgn.measure.subject import read_subject
+from lava_sgn.measure.summary import summarise
+from lava_sgn.measure.workload import open_workload
 from lava_sgn.report.page import write_page
-from lava_sgn.report.subject import read_subject
-from lava_sgn.report.summary import summarise
 from lava_sgn.report.table import write_csv
+from lava_sgn.results import Costs
+from lava_sgn.stored import ModelChoice
+from lava_sgn.stored.outputs import check_outputs
 from netx_export.errors import InputError
 from sim.simulate import Backend
 
-Paths = str | Path | Sequence[str | Path]
+Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
 def profile(
-    model: str | Path,
-    data: str | Path,
+    model: ModelChoice,
+    data: Data,
     *,
     hardware: Paths = (),
     reference: Paths = (),
@@ -29,21 +34,24 @@ def profile(
     backend: Backend = "engine",
     input_bits: int | None = None,
     layers: int | None = None,
-) -> dict[str, Any]:
+    labels: str | PathLike[str] | Column | None = None,
+) -> Costs:
     """Counts, energy and chip fit for one clip, as the mean over the test clips of `data`.
 
     The built-in profiles are always priced. `hardware` names those to show first, or adds TOML files.
     Each `reference` is a run, a `.net` file, or a `.json` file of this function's result.
+    For a netx file made elsewhere, `labels` gives each clip's class as an index, and adds the accuracy.
     """
     chosen, others = _chosen(_several(hardware)), _several(reference)
-    _check_outputs([Path(path) for path in (html, csv) if path], [model, data, *others, *_several(hardware)])
+    check_outputs([html, csv], [model, data, labels, *others, *_several(hardware)])
     stored = {
         path: read_subject(path) for path in others if path.suffix.lower() == ".json" and path.is_file()
     }
 
-    measured = measure(Path(model), Path(data), limit, backend, input_bits, layers)
+    measured = measure(open_workload(model, data, limit, input_bits, layers, labels), backend)
     references = [
-        stored.get(path) or measure(path, Path(data), limit, input_bits=input_bits).subject for path in others
+        stored.get(path) or measure(open_workload(path, data, limit, input_bits, None, labels)).subject
+        for path in others
     ]
     profiles = chosen | {name: load_profile(name) for name in BUILT_IN if name not in chosen}
     fits = {
@@ -51,7 +59,7 @@ def profile(
         for name, candidate in profiles.items()
         if measured.deployed and candidate.chip
     }
-    result = summarise(measured, references, profiles, fits)
+    result = Costs(**summarise(measured, references, profiles, fits))
     shown = [*chosen, "45nm"] if chosen else ["45nm", "loihi"]
     result["hardware"] = [name for name in dict.fromkeys(shown) if name in result["profiles"]]
     if csv:
@@ -64,7 +72,7 @@ def profile(
 
 
 def _several(paths: Paths) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
+    return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
 
 
 def _chosen(names: list[Path]) -> dict[str, Profile]:
@@ -78,13 +86,3 @@ def _chosen(names: list[Path]) -> dict[str, Profile]:
             )
         chosen[loaded.name] = loaded
     return chosen
-
-
-def _check_outputs(outputs: list[Path], inputs: list[str | Path]) -> None:
-    taken = {Path(path).resolve() for path in inputs}
-    for path in outputs:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Give the name of a file to write.")
-        if path.resolve() in taken:
-            raise InputError(f"{path} is also an input or the other output. Write to a file of another name.")
-        taken.add(path.resolve())

@@ -6,11 +6,14 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from lava_sgn.workload import Workload, added, open_workload
+from lava_sgn.data.given import Data
+from lava_sgn.measure.workload import Workload, add_activity, open_workload
+from lava_sgn.results import LayerSpikes, Simulation
+from lava_sgn.stored import ModelChoice
+from lava_sgn.stored.outputs import check_outputs
 from netx_export.atomic import replacing
 from netx_export.errors import InputError
 from netx_export.nodes import Integers
@@ -18,31 +21,32 @@ from sim.simulate import Backend
 
 
 def simulate(
-    model: str | Path,
-    data: str | Path,
+    model: ModelChoice,
+    data: Data,
     *,
     backend: Backend = "engine",
     limit: int | None = None,
     save_spikes: str | Path | None = None,
     input_bits: int | None = None,
     layers: int | None = None,
-) -> dict[str, Any]:
+) -> Simulation:
     """Run MODEL on DATA's test clips in the engine or in Lava.
 
-    `save_spikes` gets an array for each layer, (runs, steps, sites, channels). Each person of a clip is one
-    run, and where any clip has several, an array `clip_of_run` says whose each run is.
+    `save_spikes` gets an array for each layer, (passes, steps, sites, channels). Each person of a clip is one
+    pass, and where any clip has several, an array `clip_of_run` says whose each is.
     """
     path = None if save_spikes is None else Path(save_spikes)
     if path and (path.suffix != ".npz" or path.is_dir()):
         raise InputError(
             f"{path} is not the name of a .npz file. Give --save-spikes one, such as spikes.npz."
         )
+    check_outputs([path], [model, data])
     workload = open_workload(model, data, limit, input_bits, layers)
     network, activity, seconds = workload.network, None, 0.0
     with ExitStack() as stack:
         append = stack.enter_context(_spike_file(path, workload)) if path else None
         for result in workload.results(backend, record=bool(append)):
-            activity, seconds = added(activity, result.activity), seconds + result.seconds
+            activity, seconds = add_activity(activity, result.activity), seconds + result.seconds
             if append:
                 append(result.outputs)
     assert activity is not None
@@ -53,17 +57,17 @@ def simulate(
             spikes / (neurons * activity.steps * activity.runs),
             not network.emits_spikes(node.name),
         )
-        rows.append({"name": node.name, "neurons": neurons, "spikes": spikes, "rate": rate, "graded": graded})
-    return {
-        "backend": backend,
-        "clips": workload.clips,
-        "runs": activity.runs,
-        "steps": activity.steps,
-        "seconds": seconds,
-        "clips_per_s": workload.clips / seconds,
-        "layers": rows,
-        "spikes_file": path and str(path),
-    }
+        rows.append(LayerSpikes(name=node.name, neurons=neurons, spikes=spikes, rate=rate, graded=graded))
+    return Simulation(
+        backend=backend,
+        clips=len(workload.ids),
+        runs=activity.runs,
+        steps=activity.steps,
+        seconds=seconds,
+        clips_per_s=len(workload.ids) / seconds,
+        layers=rows,
+        spikes_file=None if path is None else str(path),
+    )
 
 
 @contextmanager
@@ -82,7 +86,7 @@ def _spike_file(path: Path, workload: Workload) -> Iterator[Callable[[Mapping[st
         yield append
         with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for node in network.populations:
-                shape = (workload.runs, workload.steps, node.sites, node.channels)
+                shape = (len(workload.owners), workload.shape[0], node.sites, node.channels)
                 header = {"descr": dtypes[node.name], "fortran_order": False, "shape": shape}
                 with (
                     archive.open(f"{node.name}.npy", "w", force_zip64=True) as member,
@@ -90,6 +94,6 @@ def _spike_file(path: Path, workload: Workload) -> Iterator[Callable[[Mapping[st
                 ):
                     np.lib.format.write_array_header_1_0(member, header)
                     shutil.copyfileobj(values, member)
-            if workload.runs != workload.clips:
+            if len(workload.owners) != len(workload.ids):
                 with archive.open("clip_of_run.npy", "w", force_zip64=True) as member:
-                    np.save(member, workload.clip_of_run)
+                    np.save(member, workload.ids[workload.owners])

@@ -1,20 +1,33 @@
 """`train`: from clips to a run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from lava_sgn.config import merged, read_settings
-from lava_sgn.training.folder import Folder
-from lava_sgn.training.prepare import begun, resumed
+from lava_sgn.config import as_table, merged, read_settings
+from lava_sgn.data.given import Data
+from lava_sgn.jobs.prepare import Request, plan_training, prepare
+from lava_sgn.jobs.repeats import train_repeatedly
+from lava_sgn.jobs.start import train_in
+from lava_sgn.models.sketch import Graph
+from lava_sgn.results import Training
+from lava_sgn.stored import ModelChoice
+from lava_sgn.stored.folder import RunFolder
+from lava_sgn.tasks.base import Task
 from netx_export.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from lava_sgn.training.loop import OwnLoop
 
 
 def train(
-    data: str | Path,
-    out: str | Path,
+    data: Data,
+    out: str | PathLike[str],
     *,
-    model: str | None = None,
+    model: str | Graph | None = None,
     neurons: str | None = None,
     kernels: str | None = None,
     stream: str | None = None,
@@ -23,43 +36,50 @@ def train(
     protocol: str | None = None,
     epochs: int | None = None,
     seed: int | None = None,
-    init: str | Path | None = None,
+    seeds: int | None = None,
+    folds: int | str | None = None,
+    init: ModelChoice | None = None,
     resume: bool = False,
     overwrite: bool = False,
     config: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     energy_budget: float | None = None,
     device: str = "auto",
-) -> dict[str, Any]:
+    loss: "Callable[[Tensor, Tensor], Tensor] | None" = None,
+    task: Task | None = None,
+    loop: "OwnLoop | None" = None,
+) -> Training:
     """Train on DATA's training split, write the run to `out`, and score its last epoch on the test split.
 
-    Settings come from the model's preset, then `init`, `config`, `settings` (as `--set` gives them:
-    `{"edge.body": [128]}`) and the named arguments; the later win. `energy_budget` is in uJ a clip at 45 nm.
+    `model` is the name of a built-in one, or your own Graph. Settings come from the model's preset, then
+    `init`, `config`, `settings` (as `--set` gives them: `{"edge.body": [128]}`) and the named arguments; the
+    later win. `energy_budget` is in uJ a clip at 45 nm.
+
+    With `seeds`, or `folds` (a number, or "people"), `out` gets a run for each, and the result is their mean.
+
+    Your own code can replace a part: `loss(outputs, labels)`, a subclass of a `task`, or the whole
+    `loop(module, batches)`.
     """
+    if not isinstance(model, str | Graph | None):
+        raise InputError(f"The model is a {type(model).__name__}. Give a name, or a lava_sgn.Graph.")
+    if energy_budget is not None and not energy_budget > 0:
+        raise InputError(f"--energy-budget is {energy_budget}. Give a figure above 0, in uJ a clip.")
     named = {
-        "model": model,
+        "model": None if isinstance(model, Graph) else model,
+        "graph": as_table(model.architecture()) if isinstance(model, Graph) else None,
         "neurons": neurons,
         "kernels": kernels,
         "protocol": protocol,
         "epochs": epochs,
         "seed": seed,
+        "energy_budget": energy_budget,
+        "init": init and str(Path(init).resolve()),
         "gait.wavelet": wavelet,
+        "preprocess.streams": stream and [name.strip().replace("_", "-") for name in stream.split(",")],
     }
-    flags: dict[str, Any] = {key: value for key, value in named.items() if value is not None}
-    if stream is not None:
-        flags["preprocess.streams"] = [name.strip().replace("_", "-") for name in stream.split(",")]
-    if init is not None:
-        flags["init"] = str(Path(init).resolve())
-    given = merged([read_settings(config) if config else {}, settings or {}, flags])
-    folder = Folder(Path(out))
-    folder.check_free(overwrite, resume)
-    starts = not (resume and folder.resumable)
-    dataset, chosen, card, source = (begun if starts else resumed)(data, layout, given, folder)
-    if stream is not None and chosen.task == "gait":
-        raise InputError(f"--stream is for actions. For {chosen.model}, set preprocess.signals.shape.")
-    # torch takes seconds to import, so bad settings and data are refused before it is.
-    from lava_sgn.training import budget, job
-
-    if starts and energy_budget is not None:
-        return budget.train_within(energy_budget, dataset, chosen, card, folder, device)
-    return job.train_and_score(dataset, chosen, card, folder, source, device, starts)
+    flags = merged([settings or {}, {key: value for key, value in named.items() if value is not None}])
+    request = Request(data, layout, read_settings(config) if config else {}, flags, device, task, loss, loop)
+    if seeds is not None or folds is not None:
+        return train_repeatedly(request, Path(out), 1 if seeds is None else seeds, folds, overwrite, resume)
+    folder = RunFolder(Path(out))
+    return train_in(folder, request, lambda: prepare(plan_training(request, folder)), overwrite, resume)

@@ -35,6 +35,8 @@ class Augment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The chance that a joint's inputs are zero throughout a clip."""
     mirror: Share = 0.5
     """The chance of swapping left and right."""
+    reverse: Share = 0.5
+    """The chance that a window of a walk is played backwards."""
 
 
 def random_times(clips: int, frames: int, settings: Augment, rng: np.random.Generator) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ LANDMARKS = 6
 def find_landmarks(poses: NDArray[np.float32], parents: NDArray[np.int64]) -> tuple[int, ...]:
     """A root, and the joints whose paths to it each add the most length: on a body, feet, hands and head.
 
-    `poses` is (runs, frames, joints, dims), and a root is its own parent.
+    `poses` is (passes, frames, joints, dims), and a root is its own parent.
     """
     joints = np.arange(len(parents))
     lengths = np.linalg.norm(poses - poses[:, :, parents], axis=3).mean((0, 1))
@@ -18,7 +18,9 @@ def find_landmarks(poses: NDArray[np.float32], parents: NDArray[np.int64]) -> tu
         on_path[joints, above], above = True, parents[above]
     chosen = [int(above[0])]
     while len(chosen) < LANDMARKS:
-        # Once no length is left to add, any joint that has not been chosen will do.
-        chosen.append(int(np.lexsort((~np.isin(joints, chosen), on_path @ lengths))[-1]))
+        added_length, unchosen = on_path @ lengths, ~np.isin(joints, chosen)
+        # The last joint that adds most. Once no length is left to add, one that has not been chosen.
+        ranking = np.lexsort((unchosen, added_length))
+        chosen.append(int(ranking[-1]))
         lengths[on_path[chosen[-1]]] = 0
     return tuple(chosen)

@@ -1,25 +1,29 @@
-"""The arithmetic of `preprocess`, compiled. Poses are float32 (runs, frames, joints, dims)."""
+"""The arithmetic of `preprocess`, compiled. Poses are float32 (passes, frames, joints, dims)."""
 
 from typing import Any
 
 import numpy as np
-from numba import njit
+
+from netx_export.compiled import cached_njit
 
 BODY, MINMAX = range(2)
 JOINT, BONE, JOINT_MOTION, BONE_MOTION, POSE, OFFSET, DISTANCE = range(7)
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy")
+_compiled = cached_njit(nogil=True, error_model="numpy")
 
 
 @_compiled
 def interpolate(pairs: Any, fractions: Any) -> Any:
-    """Between the two frames of `pairs` (runs, frames, 2, joints, dims)."""
-    runs, frames, _, joints, dims = pairs.shape
-    ends, poses = pairs.reshape(runs * frames, 2, -1), np.empty((runs * frames, joints * dims), np.float32)
+    """Between the two frames of `pairs` (passes, frames, 2, joints, dims)."""
+    passes, frames, _, joints, dims = pairs.shape
+    ends, poses = (
+        pairs.reshape(passes * frames, 2, -1),
+        np.empty((passes * frames, joints * dims), np.float32),
+    )
     for row, fraction in enumerate(fractions.reshape(-1)):
         for i in range(joints * dims):
             poses[row, i] = ends[row, 0, i] + fraction * (ends[row, 1, i] - ends[row, 0, i])
-    return poses.reshape(runs, frames, joints, dims)
+    return poses.reshape(passes, frames, joints, dims)
 
 
 @_compiled
@@ -40,9 +44,9 @@ def distort(
     poses: Any, parents: Any, other_side: Any, sideways: int, stretch: Any, mirrored: Any, noise: Any
 ) -> None:
     """In place: stretch each bone, carrying along what hangs from it; mirror; add noise."""
-    runs, frames, joints, dims = poses.shape
-    for run in range(runs):
-        clip, size = poses[run], _size(poses[run], parents)
+    passes, frames, joints, dims = poses.shape
+    for sample in range(passes):
+        clip, size = poses[sample], _size(poses[sample], parents)
         signals = np.empty((joints, dims, frames), np.float32)
         for frame, joint, axis in np.ndindex(frames, joints, dims):
             signals[joint, axis, frame] = clip[frame, joint, axis]
@@ -53,18 +57,18 @@ def distort(
                 own, above, extra = (
                     signals[link].ravel(),
                     signals[parents[link]].ravel(),
-                    stretch[run, link] - 1,
+                    stretch[sample, link] - 1,
                 )
                 target = moved[joint].ravel()
                 for i in range(len(target)):
                     target[i] += np.float32(extra) * (own[i] - above[i])
                 link = parents[link]
         for frame in range(frames):
-            jitter = noise[run, min(frame, noise.shape[1] - 1)]
+            jitter = noise[sample, min(frame, noise.shape[1] - 1)]
             for joint in range(joints):
-                source = other_side[joint] if mirrored[run] else joint
+                source = other_side[joint] if mirrored[sample] else joint
                 for axis in range(dims):
-                    sign = -1 if mirrored[run] and axis == sideways else 1
+                    sign = -1 if mirrored[sample] and axis == sideways else 1
                     clip[frame, joint, axis] = sign * moved[source, axis, frame] + size * jitter[joint, axis]
 
 
@@ -72,8 +76,8 @@ def distort(
 def face(poses: Any, sides: Any, up: int) -> None:
     """In place: turn about `up` until the mean line across `sides` lies along the next axis."""
     a, b = (up + 1) % 3, (up + 2) % 3
-    for run in range(len(poses)):
-        clip = poses[run]
+    for sample in range(len(poses)):
+        clip = poses[sample]
         along, across = 0.0, 0.0
         for pose in clip:
             for left, right in sides:
@@ -89,8 +93,8 @@ def face(poses: Any, sides: Any, up: int) -> None:
 def place(poses: Any, parents: Any, mode: int) -> None:
     """In place. MINMAX is Signal-SGN's Eq. 2; the others centre the clip, and BODY measures it in bones."""
     dims = poses.shape[3]
-    for run in range(len(poses)):
-        clip = poses[run]
+    for sample in range(len(poses)):
+        clip = poses[sample]
         points = clip.reshape(-1, dims)
         size = _size(clip, parents) if mode == BODY else 1.0
         for axis in range(dims):
@@ -147,9 +151,9 @@ def _stream(clip: Any, parents: Any, landmarks: Any, code: int) -> Any:
 def stream_sizes(poses: Any, parents: Any, landmarks: Any, codes: Any) -> Any:
     """The root mean square of each stream."""
     squares = np.zeros(len(codes))
-    for run in range(len(poses)):
+    for sample in range(len(poses)):
         for index, code in enumerate(codes):
-            values = _stream(poses[run], parents, landmarks, code).ravel()
+            values = _stream(poses[sample], parents, landmarks, code).ravel()
             for value in values:
                 squares[index] += value * value / len(values)
     return np.sqrt(squares / len(poses))
@@ -159,18 +163,18 @@ def stream_sizes(poses: Any, parents: Any, landmarks: Any, codes: Any) -> Any:
 def write_streams(
     poses: Any, parents: Any, landmarks: Any, codes: Any, scales: Any, shown: Any, width: int, out: Any
 ) -> None:
-    """Fill `out` (runs, steps, joints, channels). Channels run over frames, each of `width` streams' values.
+    """Fill `out` (passes, steps, joints, channels). The channels are several frames of `width` values.
 
     `shown` lists the frames in order, the first step's earlier ones included.
     """
-    runs, frames, joints, _ = poses.shape
+    passes, frames, joints, _ = poses.shape
     steps = out.shape[1]
     # Each joint's frames in a row, so that a step's channels are one run of it.
     tapes = np.empty((joints, len(shown) * width), np.int8)
-    for run in range(runs):
+    for sample in range(passes):
         first = 0
         for index, code in enumerate(codes):
-            stream, scale = _stream(poses[run], parents, landmarks, code), scales[index]
+            stream, scale = _stream(poses[sample], parents, landmarks, code), scales[index]
             values, size, rounded = stream.ravel(), stream.shape[2], np.empty(stream.size, np.int8)
             for i in range(len(values)):
                 rounded[i] = min(max(np.rint(values[i] * scale), np.float32(-127)), np.float32(127))
@@ -183,7 +187,7 @@ def write_streams(
             first += size
         for step in range(steps):
             for joint in range(joints):
-                _copy(tapes[joint, step * (frames // steps) * width :], out[run, step, joint])
+                _copy(tapes[joint, step * (frames // steps) * width :], out[sample, step, joint])
 
 
 @_compiled

@@ -8,23 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lava_sgn.data import normalise
-from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.dataset import Dataset, Floats
 from lava_sgn.data.landmarks import LANDMARKS, find_landmarks
 from lava_sgn.data.layout import Layout
 from lava_sgn.data.signals import Signals
 from netx_export.errors import InputError
+from netx_export.nodes import Integers
 
 Stream = Literal["joint", "bone", "joint-motion", "bone-motion", "pose", "offset", "distance"]
 Normalisation = Literal["body", "minmax", "centre"]
-Floats = NDArray[np.float32]
 
 INPUT_BITS, INPUT_UNIT = 8, 32
 """Inputs are signed bytes, and a stream's typical value is 32."""
 
 
 class Preprocess(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    steps: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 16
-    frames_per_step: Annotated[int, msgspec.Meta(ge=1, le=64)] = 1
+    steps: Annotated[int, msgspec.Meta(ge=0, le=1024)] = 16
+    frames_per_step: Annotated[int, msgspec.Meta(ge=0, le=64)] = 1
+    """For arrays that are no skeleton, this and `steps` may be 0, which leaves them to the clips' length."""
     history: Annotated[int, msgspec.Meta(ge=0, le=256)] = 4
     """Earlier frames that each step is shown besides its own."""
     wrap: bool = False
@@ -59,6 +60,10 @@ class Preprocess(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             "distance" not in self.streams or bool(self.landmarks)
         )
 
+    def unmeasured(self) -> "Preprocess":
+        signals = msgspec.structs.replace(self.signals, means=(), deviations=())
+        return msgspec.structs.replace(self, scales=(), landmarks=(), signals=signals)
+
     def channels(self, dims: int) -> int:
         if self.signals:
             return self.signals.channels(dims)
@@ -81,16 +86,17 @@ class Distortion:
 
 @dataclass(frozen=True)
 class Encoded:
-    """Each person of a clip is one run through the network; an absent person is none."""
+    """Each person of a clip is one pass through the network; an absent person is none."""
 
-    inputs: NDArray[np.int8]  # (runs, steps, joints, channels)
-    owners: NDArray[np.intp]  # (runs,): the clip of each run, in order
+    inputs: NDArray[np.int8]  # (passes, steps, joints, channels)
+    owners: NDArray[np.intp]  # (passes,): the clip of each pass, in order
 
-    def mean_by_clip(self, values: NDArray[Any]) -> NDArray[np.float64]:
-        """(runs, n) to (clips, n)."""
-        _, first, people = np.unique(self.owners, return_index=True, return_counts=True)
-        means: NDArray[np.float64] = np.add.reduceat(values.astype(np.float64), first) / people[:, None]
-        return means
+
+def mean_by_clip(values: NDArray[Any], owners: NDArray[np.intp]) -> NDArray[np.float64]:
+    """(passes, n) to (clips, n), where `owners` is the clip of each pass, in order."""
+    _, first, passes = np.unique(owners, return_index=True, return_counts=True)
+    means: NDArray[np.float64] = np.add.reduceat(values.astype(np.float64), first) / passes[:, None]
+    return means
 
 
 def encode(
@@ -121,7 +127,7 @@ def normalised_poses(
     times: NDArray[np.float64] | None = None,
     distortion: Distortion | None = None,
 ) -> tuple[Floats, NDArray[np.intp]]:
-    """(runs, frames, joints, dims), and the clip of each run."""
+    """(passes, frames, joints, dims), and the clip of each pass."""
     layout = dataset.layout
     owners, people = np.nonzero(dataset.spans[..., 1])
     start, length = dataset.spans[owners, people].T[..., None]
@@ -161,6 +167,22 @@ def with_scales(dataset: Dataset, settings: Preprocess) -> Preprocess:
     )
 
 
+def check_measured(settings: Preprocess, layout: Layout, dims: int) -> None:
+    """Refuse settings with which `encode` could not run on such poses."""
+    signals, values = settings.signals, len(layout.joints) * (settings.signals.shape_channels(dims) + dims)
+    if signals and not len(signals.means) == len(signals.deviations) == values:
+        raise InputError(
+            f"These poses need {values} preprocess.signals.means and deviations, or none at all."
+        )
+    measured = np.array([*settings.scales, *signals.means, *signals.deviations])
+    if not (settings.measured and (abs(measured) < 1e30).all() and all(signals.deviations)):
+        raise InputError(
+            "preprocess needs a finite scale for each of its streams or signals, or none at all."
+        )
+    if not signals:
+        _recipe(layout, settings)
+
+
 def can_face(layout: Layout, dims: int) -> bool:
     return dims == 3 and layout.up is not None and bool(layout.hips or layout.shoulders)
 
@@ -169,7 +191,7 @@ def up_axis(layout: Layout) -> int:
     return "xyz".index((layout.up or "y")[-1])
 
 
-def _recipe(layout: Layout, settings: Preprocess) -> tuple[NDArray[np.int64], ...]:
+def _recipe(layout: Layout, settings: Preprocess) -> tuple[Integers, Integers, Integers]:
     codes = [get_args(Stream).index(stream) for stream in settings.streams]
     joints, chosen = len(layout.joints), settings.landmarks
     if "distance" in settings.streams and (len(chosen) != LANDMARKS or not set(chosen) <= set(range(joints))):

@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Integers = NDArray[np.int64]
+from lava_sgn.data.dataset import Floats
+from netx_export.nodes import Integers
 
 
 class Signals(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -41,21 +41,21 @@ class Signals(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         )
 
     def encode(self, poses: Floats, parents: Integers, unit: int) -> NDArray[np.int8]:
-        """(runs, frames, joints, dims) to (runs, frames, joints, channels), with `unit` to a deviation."""
-        runs, frames, joints, dims = poses.shape
+        """(passes, frames, joints, dims) to (..., joints, channels), with `unit` to a deviation."""
+        passes, frames, joints, dims = poses.shape
         means, deviations = np.array([self.means, self.deviations], np.float32).reshape(2, joints, -1)
         values = self._values(poses, parents)
         values -= means
         values *= unit / deviations
         rounded = np.rint(values, out=values).clip(-127, 127, out=values).astype(np.int8)
-        inputs = np.zeros((runs, frames, joints, self.channels(dims)), np.int8)
+        inputs = np.zeros((passes, frames, joints, self.channels(dims)), np.int8)
         first = self.shape_channels(dims)
         inputs[..., :first] = rounded[..., :first]
         earlier = np.pad(
             rounded[..., first:].transpose(0, 2, 1, 3), [(0, 0), (0, 0), (self.velocities - 1, 0), (0, 0)]
         )
         recent = np.lib.stride_tricks.sliding_window_view(
-            earlier.reshape(runs, joints, -1), self.velocities * dims, 2
+            earlier.reshape(passes, joints, -1), self.velocities * dims, 2
         )
         inputs[..., first:] = recent[:, :, ::dims].transpose(0, 2, 1, 3)
         return inputs

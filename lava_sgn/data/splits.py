@@ -17,11 +17,54 @@ SPLIT_NAMES = {
 """What a folder or a cell may call a split, in lower case."""
 
 
-def hold_out(dataset: Dataset, seed: int) -> Dataset:
-    """Test on a fifth of each class. Identical clips stay together, and every class keeps one to train on."""
+def hold_out(dataset: Dataset) -> Dataset:
+    """Test on a fifth of the people where they are known, and otherwise on a fifth of each class.
+
+    No seed changes the choice, so that clips which one training validates on are never another's test clips.
+    """
+    tested = _fifth_of_groups(dataset)
+    if tested is None:
+        tested = _fifth_of_each_class(dataset)
+    return with_test_clips(dataset, tested)
+
+
+def with_test_clips(dataset: Dataset, tested: NDArray[np.bool_]) -> Dataset:
+    """Those clips are tested, and the others trained on."""
+    return replace(dataset, splits=np.where(tested, "test", "train"))
+
+
+def _groups(dataset: Dataset) -> list[NDArray[np.str_]]:
+    """What must stay on one side of a split, where it is known: people, or failing that, recordings."""
+    columns = [dataset.people, *(() if dataset.recordings is None else (dataset.recording_ids,))]
+    return [column for column in columns if len(set(column)) > 1 and "" not in column]
+
+
+def _fifth_of_groups(dataset: Dataset) -> NDArray[np.bool_] | None:
+    """The last groups that every class can be trained without, and more while a class has no test clip."""
+    for groups in _groups(dataset):
+        names, labels = natsorted(set(groups)), dataset.labels
+        wanted, tested = max(round(HELD_OUT_SHARE * len(names)), 1), np.zeros(len(dataset), bool)
+        for name in reversed(names):
+            own = groups == name
+            needed = wanted > 0 or not set(labels[own]) <= set(labels[tested])
+            if needed and set(labels[own]) <= set(labels[~(tested | own)]):
+                tested, wanted = tested | own, wanted - 1
+            if wanted <= 0 and len(set(labels[tested])) == len(set(labels)):
+                break
+        if tested.any():
+            return tested
+    return None
+
+
+def _fifth_of_each_class(dataset: Dataset) -> NDArray[np.bool_]:
+    """Identical clips stay together, and every class keeps one to train on."""
+    if dataset.recordings is not None:
+        raise InputError(
+            f"{dataset.name} needs a recording to test on, whose classes are also in others. Add recordings."
+        )
     originals = first_copies(dataset)
     tested = np.zeros(len(dataset), dtype=bool)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     for label in np.unique(dataset.labels):
         # Only what no other class has a copy of, so that a class cannot lose its last training clip.
         own = dataset.labels == label
@@ -32,32 +75,62 @@ def hold_out(dataset: Dataset, seed: int) -> Dataset:
         raise InputError(
             f"{dataset.name} has no class with two different clips, so none can be tested. Add clips."
         )
-    return replace(dataset, splits=np.where(tested, "test", "train"))
+    return tested
+
+
+def assign_folds(dataset: Dataset, folds: int | str) -> NDArray[np.intp]:
+    """Each clip's fold, from 0: one for each person, or so many, of whole people where there are enough."""
+    if folds == "people":
+        if len(set(dataset.people)) < 2 or "" in dataset.people:
+            raise InputError(
+                f"--folds people needs to know whose each clip of {dataset.name} is, and two or more people. "
+                "Add a `person` column to a manifest, or give a number of folds."
+            )
+        folds = len(set(dataset.people))
+    assert isinstance(folds, int)
+    for groups in _groups(dataset):
+        if len(names := natsorted(set(groups))) >= folds:
+            fold_of = {name: index % folds for index, name in enumerate(names)}
+            return np.array([fold_of[name] for name in groups])
+    originals = first_copies(dataset)
+    distinct = np.random.default_rng(0).permutation(np.unique(originals))
+    if _groups(dataset) or dataset.recordings is not None or len(distinct) < folds:
+        raise InputError(
+            f"{dataset.name} has too few people, recordings or clips for {folds} folds, "
+            "since none of them is "
+            "divided. Give fewer folds."
+        )
+    by_class = distinct[np.argsort(dataset.labels[distinct], kind="stable")]
+    fold_of_original = np.zeros(len(dataset), np.intp)
+    fold_of_original[by_class] = np.arange(len(by_class)) % folds
+    return fold_of_original[originals]
 
 
 def validation(dataset: Dataset) -> Dataset:
-    """Drop the test clips, and cut new ones from the training split: whole people, where they are known."""
-    train = _training(dataset)
-    people = natsorted(set(train.people))
-    if train.task == "gait":
-        return _gallery_and_probe(train, people)
-    if len(people) > 1 and "" not in people:
-        tested = np.isin(train.people, _last_share(people, at_least=1))
-        if set(train.labels[tested]) == set(train.labels[~tested]):
-            return replace(train, splits=np.where(tested, "test", "train"))
-    return hold_out(train, seed=0)
+    """Drop the test clips, and test on the data's own validation split, or on clips cut from training."""
+    if "val" in dataset.splits:
+        kept = dataset.take(np.isin(dataset.splits, ("train", "val")))
+        split = with_test_clips(kept, kept.splits == "val")
+    else:
+        train = _training(dataset)
+        split = _gallery_and_probe(train) if "gallery" in dataset.splits else hold_out(train)
+    return replace(split, tests_on_validation=True)
 
 
 def validation_view(dataset: Dataset) -> Dataset:
     """Drop the test clips, and test on the last view of the training split."""
     train = _training(dataset)
     views = natsorted(set(train.views))
-    if len(views) < 2 or "" in views or train.task == "gait":
+    if len(views) < 2 or "" in views or "gallery" in dataset.splits:
         raise InputError(
             f"--protocol validation-view needs actions from two or more known training views, which "
             f"{dataset.name} does not have. Use --protocol validation."
         )
-    return replace(train, splits=np.where(train.views == views[-1], "test", "train"))
+    return replace(with_test_clips(train, train.views == views[-1]), tests_on_validation=True)
+
+
+VALIDATIONS = {"validation": validation, "validation-view": validation_view}
+"""The protocols that any data has."""
 
 
 def copies_in_training(dataset: Dataset) -> NDArray[np.bool_]:
@@ -69,31 +142,32 @@ def copies_in_training(dataset: Dataset) -> NDArray[np.bool_]:
 
 def first_copies(dataset: Dataset) -> NDArray[np.intp]:
     """For each clip, the index of the first clip with the same coordinates."""
-    digests = dataset.digests
-    if digests is None:
-        digests = np.array([digest(dataset.tracks(clip)) for clip in range(len(dataset))], dtype=np.uint64)
-    _, first, inverse = np.unique(digests, return_index=True, return_inverse=True)
+    _, first, inverse = np.unique(clip_digests(dataset), return_index=True, return_inverse=True)
     return first[inverse]
 
 
+def clip_digests(dataset: Dataset) -> NDArray[np.uint64]:
+    if dataset.digests is not None:
+        return dataset.digests
+    return np.array([digest(dataset.tracks(clip)) for clip in range(len(dataset))], dtype=np.uint64)
+
+
 def _training(dataset: Dataset) -> Dataset:
-    train = dataset.take(np.isin(dataset.splits, ("train", "")))
+    """Of data without a split, the clips that `train` would not test on."""
+    train = (hold_out(dataset) if (dataset.splits == "").all() else dataset).split("train")
     if not len(train):
         raise InputError(f"{dataset.name} has no training clips to validate on. Leave --protocol out.")
     return train
 
 
-def _last_share(people: list[str], at_least: int) -> list[str]:
-    return people[-max(at_least, round(HELD_OUT_SHARE * len(people))) :]
-
-
-def _gallery_and_probe(train: Dataset, people: list[str]) -> Dataset:
+def _gallery_and_probe(train: Dataset) -> Dataset:
+    people = natsorted(set(train.people))
     if len(people) < 4:
         raise InputError(
             f"{train.name} has {len(people)} training people, and validation needs 4. Add people."
         )
     splits = np.full(len(train), "train", dtype="U7")
-    for person in _last_share(people, at_least=2):
+    for person in people[-max(2, round(HELD_OUT_SHARE * len(people))) :]:
         walks = np.flatnonzero(train.people == person)
         splits[walks] = np.where(np.arange(len(walks)) < len(walks) / 2, "gallery", "probe")
     return replace(train, splits=splits)

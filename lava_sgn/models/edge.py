@@ -1,12 +1,12 @@
 """`edge`: a small Signal-SGN of only what Loihi has, in a chain that stock netx loads."""
 
-from lava_sgn.config import Edge
 from lava_sgn.data.layout import Layout
 from lava_sgn.layers.block import Block
 from lava_sgn.layers.graph import READOUT, Graph
 from lava_sgn.layers.mixing import SiteMixing, whole_body
 from lava_sgn.layers.readout import Readout
 from lava_sgn.models.skeleton_graph import relations
+from lava_sgn.settings import Edge
 
 
 def add_edge(graph: Graph, layout: Layout, outputs: int, settings: Edge) -> None:

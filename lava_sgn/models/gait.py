@@ -3,33 +3,33 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lava_sgn.card import Card
-from lava_sgn.config import Config
-from lava_sgn.data.preprocess import INPUT_UNIT
+from lava_sgn.data.layout import Layout
+from lava_sgn.data.preprocess import INPUT_UNIT, Preprocess
 from lava_sgn.models.gait_graph import GaitGraph
 from lava_sgn.models.gait_transformers import GaitFormer, GaitMixer
 from lava_sgn.models.wavelet_stream import EMBEDDING, WaveletStream, WithWavelets
+from lava_sgn.settings import Gait
+
+BACKBONES = ("gaitmixer", "gaitformer", "gaitgraph")
 
 
 class Embedder(nn.Module):
     """Inputs (windows, frames, joints, shape and velocity) to embeddings (windows, 128) of unit length."""
 
-    def __init__(self, config: Config, card: Card) -> None:
+    def __init__(self, backbone: str, layout: Layout, dims: int, preprocess: Preprocess, gait: Gait) -> None:
         super().__init__()
-        joints, frames, gait = len(card.layout.joints), card.preprocess.steps, config.gait
-        channels = card.preprocess.signals.shape_channels(card.dims)
-        self.dims, self.shape_channels = card.dims, channels
+        joints, frames = len(layout.joints), preprocess.steps
+        channels = preprocess.signals.shape_channels(dims)
+        self.dims, self.shape_channels = dims, channels
         self.model: nn.Module
-        if config.model == "gaitmixer":
+        if backbone == "gaitmixer":
             self.model = GaitMixer(joints, channels)
-        elif config.model == "gaitformer":
+        elif backbone == "gaitformer":
             self.model = GaitFormer(joints, channels, frames)
         else:
-            self.model = GaitGraph(card.layout, channels)
+            self.model = GaitGraph(layout, channels)
         if gait.wavelet != "none":
-            stream = WaveletStream(
-                joints, card.dims, frames, gait.wavelet, gait.wavelet_scales, gait.channels
-            )
+            stream = WaveletStream(joints, dims, frames, gait.wavelet, gait.wavelet_scales, gait.channels)
             self.model = WithWavelets(self.model, EMBEDDING, stream)
 
     def forward(self, inputs: Tensor) -> Tensor:

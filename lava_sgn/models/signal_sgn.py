@@ -7,7 +7,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from lava_sgn.config import SignalSgn
 from lava_sgn.data.layout import Layout
 from lava_sgn.layers.block import Block
 from lava_sgn.layers.graph import READOUT, Graph
@@ -17,6 +16,7 @@ from lava_sgn.layers.unweighted import Attention, ClipMap, Fire
 from lava_sgn.layers.wire import Wire
 from lava_sgn.models import multiwavelets
 from lava_sgn.models.skeleton_graph import normalised, relations
+from lava_sgn.settings import SignalSgn
 
 ATTENTION_SCALE, ATTENTION_THRESHOLD = 0.125, 0.5
 _START, _QUIET_START = (1.5, 0.3), (0.5, 0.2)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lava_sgn.gait.wavelets import cwt_matrix
+from lava_sgn.models.wavelets import cwt_matrix
 
 EMBEDDING = 128
 SCALES = tuple(np.geomspace(2, 32, 16).tolist())

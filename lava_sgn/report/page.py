@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from hardware_profiles.fit import Fit
 from hardware_profiles.records import DESCRIPTIONS, LIMIT_NAMES
+from lava_sgn.measure.subject import Measurement
 from lava_sgn.report import phrases
-from lava_sgn.report.subject import Measurement
 from netx_export.atomic import replacing
 
 RASTER_LAYERS, RASTER_NEURONS, RASTER_STEPS = 12, 48, 200
@@ -28,10 +28,12 @@ def write_page(result: Mapping[str, Any], measured: Measurement, fits: Mapping[s
     )
     environment.filters.update(figure=phrases.figure, short=phrases.short, percent=phrases.percent)
     environment.globals.update(say=phrases, limits=LIMIT_NAMES, operations=DESCRIPTIONS)
-    names = list(measured.first_run)
+    names = list(measured.first_pass)
     page = environment.get_template("page.html").render(
         result=result,
-        rasters={names[i]: _raster(measured.first_run[names[i]]) for i in _spread(len(names), RASTER_LAYERS)},
+        rasters={
+            names[i]: _raster(measured.first_pass[names[i]]) for i in _spread(len(names), RASTER_LAYERS)
+        },
         meshes={name: _meshes(placed) for name, placed in fits.items()},
     )
     with replacing(path) as partial:

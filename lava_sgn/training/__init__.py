@@ -1,1 +1,1 @@
-"""The training loop and what it stores."""
+"""The training loop: a model, an objective and settings in, and weights out."""

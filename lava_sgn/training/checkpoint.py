@@ -8,7 +8,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from lava_sgn.training.folder import Folder, Metrics
+from lava_sgn.training.objective import Metrics
 from netx_export.atomic import replacing
 from netx_export.errors import InputError
 
@@ -36,7 +36,7 @@ def load_weights(model: nn.Module, tensors: dict[str, Tensor], path: Path) -> No
         raise InputError(f"{path} does not fit the config.toml beside it. Undo any edit to that.") from error
 
 
-def save(folder: Folder, model: nn.Module, optimiser: torch.optim.Optimizer, metrics: Metrics) -> None:
+def save(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, metrics: Metrics) -> None:
     tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
     for index, state in optimiser.state_dict()["state"].items():
         tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
@@ -44,19 +44,18 @@ def save(folder: Folder, model: nn.Module, optimiser: torch.optim.Optimizer, met
         f"metrics/{key}": torch.tensor([row[key] for row in metrics], dtype=torch.float64)
         for key in metrics[0]
     }
-    write_tensors(tensors, folder.checkpoint)
-    folder.write_metrics(metrics)
+    write_tensors(tensors, path)
 
 
-def restore(folder: Folder, model: nn.Module, optimiser: torch.optim.Optimizer) -> Metrics:
+def restore(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer) -> Metrics:
     """Load the checkpoint if there is one, and return the figures of the epochs that it covers."""
-    if not folder.checkpoint.exists():
+    if not path.exists():
         return []
     groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
-    for key, tensor in read_tensors(folder.checkpoint).items():
+    for key, tensor in read_tensors(path).items():
         group, _, name = key.partition("/")
         groups[group][name] = tensor
-    load_weights(model, groups.pop("model"), folder.checkpoint)
+    load_weights(model, groups.pop("model"), path)
     columns = groups.pop("metrics")
     parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
     for index, state in groups.items():

@@ -7,9 +7,9 @@ import torch
 from lightning_fabric import Fabric
 from torch import Tensor, nn
 
-from lava_sgn.config import Optimiser
 from lava_sgn.layers.graph import READOUT
-from lava_sgn.training.task import Batch, Task
+from lava_sgn.settings import Optimiser
+from lava_sgn.training.objective import Batch, Objective
 
 
 def rate_at(done: float, settings: Optimiser) -> float:
@@ -48,12 +48,12 @@ class Step:
     """
 
     def __init__(
-        self, fabric: Fabric, model: nn.Module, task: Task, settings: Optimiser, replay: bool = True
+        self, fabric: Fabric, model: nn.Module, objective: Objective, settings: Optimiser, replay: bool = True
     ) -> None:
-        self.fabric, self.task, self.settings = fabric, task, settings
+        self.fabric, self.objective, self.settings = fabric, objective, settings
         self.forward = fabric.setup_module(model)
         cuda = fabric.device.type == "cuda"
-        self.replays = replay and cuda and task.fixed_shapes and fabric.world_size == 1
+        self.replays = replay and cuda and objective.fixed_shapes and fabric.world_size == 1
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         groups = _groups(model, settings)
         fused = cuda or torch.__version__ >= "2.4"
@@ -91,7 +91,7 @@ class Step:
     def _take(self) -> Tensor:
         inputs, *targets = self._batch
         self.optimiser.zero_grad()
-        loss = self.task.loss(self.forward(inputs), *targets)
+        loss = self.objective.loss(self.forward(inputs), *targets)
         self.fabric.backward(loss)
         if self.settings.clip_norm:
             nn.utils.clip_grad_norm_(self.parameters, self.settings.clip_norm, foreach=True)

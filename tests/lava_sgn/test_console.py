@@ -8,6 +8,8 @@ from rich.console import Console
 
 import lava_sgn
 from lava_sgn import console
+from lava_sgn.cli.shared import emit
+from tests.models import SMALL_EDGE
 
 
 @pytest.mark.parametrize(("terminal", "shown"), [(False, "[b]Inner, 25 %"), (True, "[b]Inner")])
@@ -35,3 +37,17 @@ def test_short_work_shows_nothing_and_leaves_no_thread(monkeypatch, capsys):
 
 def test_a_function_that_shows_progress_can_be_sent_to_another_process():
     assert pickle.loads(pickle.dumps(lava_sgn.evaluate)) is lava_sgn.evaluate
+
+
+def test_calls_from_python_are_quiet_until_asked(actions, edge_run, capsys, monkeypatch):
+    monkeypatch.setattr(console, "QUIET_S", 0.001)
+    lava_sgn.show_progress(False)
+    lava_sgn.train(actions, edge_run.parent / "quiet", epochs=1, settings=SMALL_EDGE)
+    assert capsys.readouterr() == ("", "")
+
+
+def test_escape_codes_and_bytes_that_are_not_text_are_spelt_out(capsys):
+    console.note("a\x1b[2Jb\udcff\x9b é")
+    assert capsys.readouterr().err == "a\\x1b[2Jb\\udcff\\x9b é\n"
+    emit({"label": ["\x1b]0;x\x07\n"]}, False, lambda result: print(*result["label"]))
+    assert capsys.readouterr().out == "\\x1b]0;x\\x07\\n\n"

@@ -6,8 +6,8 @@ import pytest
 from typer.testing import CliRunner
 
 import lava_sgn
-from lava_sgn import workload
 from lava_sgn.cli.app import app
+from lava_sgn.measure import workload
 from lava_sgn.stored import open_model
 from netx_export.errors import InputError
 from netx_export.files import read, slayer_inputs, write

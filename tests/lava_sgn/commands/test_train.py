@@ -12,11 +12,10 @@ import lava_sgn
 from lava_sgn.data.load import load
 from lava_sgn.data.preprocess import encode
 from lava_sgn.data.synthetic import write_actions
-from lava_sgn.scoring import score_actions
 from lava_sgn.stored import open_model
+from lava_sgn.stored.folder import RunFolder
+from lava_sgn.stored.transfer import module_of
 from lava_sgn.training import health
-from lava_sgn.training.folder import Folder
-from lava_sgn.training.transfer import module_of
 from tests.models import SMALL_EDGE, SMALL_SGN, command, primed
 
 
@@ -28,12 +27,12 @@ def test_a_run_and_its_file_score_alike(actions, edge_run, sgn_run, tmp_path):
         inputs = encode(clips, file.card.preprocess).inputs
         with torch.no_grad():
             np.testing.assert_array_equal(
-                open_model(run).module(torch.from_numpy(inputs)), file.run_scores(inputs)
+                open_model(run).module(torch.from_numpy(inputs)), file.outputs(inputs)
             )
         scored = lava_sgn.evaluate(tmp_path / "model.net", actions)
         assert scored["clips"] == 18
         assert scored == lava_sgn.evaluate(run, actions)
-        losses = [row["loss"] for row in Folder(run).metrics()]
+        losses = [row["loss"] for row in RunFolder(run).metrics()]
         assert losses[-1] < 0.9 * losses[0]
 
 
@@ -67,16 +66,19 @@ def test_held_out_clips_are_found_again_and_only_in_their_own_data(actions, edge
 
 
 def test_fusion_goes_by_clip_id_and_class_name(actions, edge_run, sgn_run):
-    models, clips = [open_model(edge_run), open_model(sgn_run)], load(actions)
+    models, clips = [open_model(edge_run), open_model(sgn_run)], open_model(edge_run).load(actions)
     test = models[0].test_clips(clips)
-    summed = models[0].scores(test) + models[1].scores(test)
+    summed = lava_sgn.outputs(models[0], test) + lava_sgn.outputs(models[1], test)
     expected = np.mean(np.array(models[0].card.classes)[summed.argmax(1)] == test.labels)
-    assert score_actions(models, [clips, clips.take(slice(None, None, -1))])["accuracy"] == expected
+    assert (
+        lava_sgn.ActionTask().score(models, [clips, clips.take(slice(None, None, -1))])["accuracy"]
+        == expected
+    )
     assert lava_sgn.evaluate([edge_run, sgn_run], actions)["accuracy"] == expected
 
 
 def test_models_with_other_test_clips_are_not_fused(actions, edge_run, tmp_path):
-    lava_sgn.train(actions, tmp_path, epochs=1, seed=5, settings=SMALL_EDGE)
+    lava_sgn.train(actions, tmp_path, epochs=1, protocol="validation", settings=SMALL_EDGE)
     with pytest.raises(lava_sgn.InputError, match="cannot be fused"):
         lava_sgn.evaluate([edge_run, tmp_path], actions)
 
@@ -87,7 +89,10 @@ def test_a_twin_starts_as_its_float_reference(actions, tmp_path):
     lava_sgn.train(actions, tmp_path / "twin", init=tmp_path / "float", epochs=1, settings=standing)
     reference, twin = (open_model(tmp_path / name) for name in ("float", "twin"))
     assert (twin.card.model, twin.card.neurons) == ("signal-sgn", "slayer")
-    assert np.corrcoef(*(model.scores(load(actions)).ravel() for model in (reference, twin)))[0, 1] > 0.97
+    assert (
+        np.corrcoef(*(lava_sgn.outputs(model, load(actions)).ravel() for model in (reference, twin)))[0, 1]
+        > 0.97
+    )
     assert str(tmp_path) not in json.dumps(dict(twin.network().metadata))
     with pytest.raises(lava_sgn.InputError, match="--neurons slayer --init"):
         lava_sgn.export(tmp_path / "float", tmp_path / "float.net")
@@ -101,7 +106,7 @@ def test_a_file_gives_its_model_back(actions, tmp_path, which, request):
     recovered = module_of(file)
     recovered.prime(torch.from_numpy(inputs), trained=True)
     scores = recovered.eval()(torch.from_numpy(inputs)).detach()
-    assert np.corrcoef(scores.ravel(), file.run_scores(inputs).ravel())[0, 1] > 0.97
+    assert np.corrcoef(scores.ravel(), file.outputs(inputs).ravel())[0, 1] > 0.97
 
 
 def test_other_classes_get_a_new_head(actions, edge_run, tmp_path, capsys):
@@ -116,7 +121,7 @@ def test_other_classes_get_a_new_head(actions, edge_run, tmp_path, capsys):
 
 
 def test_divergence_names_the_layer(actions, tmp_path):
-    plain = {"optimiser.sparsity": 0, "optimiser.consistency": 0}
+    plain = {"optimiser.sparsity": 0, "loss.consistency": 0}
     with pytest.raises(lava_sgn.RunError, match='finite in epoch 1, first in layer "encoder"'):
         lava_sgn.train(
             actions, tmp_path, epochs=2, settings=SMALL_EDGE | plain | {"optimiser.learning_rate": 1e30}
@@ -201,7 +206,7 @@ def test_bad_settings_write_nothing(actions, tmp_path, options, message):
         ("card.json", lambda content: content[:99], "damaged"),
         (
             "card.json",
-            lambda content: content.replace(b'"format_version": 1', b'"format_version": 2'),
+            lambda content: content.replace(b'"format_version": 2', b'"format_version": 3'),
             "Upgrade",
         ),
         ("config.toml", lambda content: content.replace(b"encoder = 12", b"encoder = 13"), "does not fit"),
@@ -239,11 +244,7 @@ def test_the_command_line(actions, tmp_path):
     edge = open_model(tmp_path / "run").config.edge
     assert (edge.graph, edge.body) == ((8,), (16,))
     again = command(*line)
-    said = [
-        text
-        for text in again.stderr.splitlines()
-        if not re.fullmatch(r"(Loading|Running train) \(\d+ s\)", text)
-    ]
+    said = [text for text in again.stderr.splitlines() if not re.fullmatch(r"Starting train \(\d+ s\)", text)]
     assert (again.returncode, again.stdout, len(said)) == (2, "", 1)
 
 

@@ -5,7 +5,6 @@ import torch
 from torch import nn
 
 from lava_sgn import InputError
-from lava_sgn.config import Edge
 from lava_sgn.data.layout import get_layout
 from lava_sgn.layers.graph import Graph
 from lava_sgn.layers.neurons import Style
@@ -13,6 +12,7 @@ from lava_sgn.models.edge import add_edge
 from lava_sgn.models.gait_graph import GaitGraph
 from lava_sgn.models.gait_transformers import GaitFormer, GaitMixer, SpatialEncoder, TransformerBlock
 from lava_sgn.models.wavelet_stream import SCALES, Cwt, WaveletStream, WithWavelets
+from lava_sgn.settings import Edge
 
 NAMES = {"morl": "morl", "mexh": "mexh", "gaus1": "gaus1", "shan": "shan1.5-1.0", "cmor": "cmor1.5-1.0"}
 

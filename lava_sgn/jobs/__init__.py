@@ -1,0 +1,1 @@
+"""Trainings, from data and settings to finished and scored runs."""

@@ -1,0 +1,223 @@
+"""MODEL and DATA as a Network and chunks of its integer inputs, for our own files and for anybody's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hardware_profiles.activity import Activity
+from lava_sgn import console
+from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.given import Column, Data
+from lava_sgn.stored import ModelChoice, open_model
+from lava_sgn.stored.model import Model, NetFile, tested_clips
+from lava_sgn.tasks import task_of
+from lava_sgn.tasks.base import Task
+from lava_sgn.tasks.metrics import score_labels
+from netx_export.errors import InputError
+from netx_export.files import slayer_inputs
+from netx_export.network import Network
+from netx_export.nodes import Integers
+from sim.result import Result
+from sim.simulate import Backend, simulate
+
+# Large, because Lava takes seconds to start for each chunk.
+_CHUNK_BYTES = 1 << 27
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    """Clips for a model. Each takes one or more passes through the network."""
+
+    model: Model
+    name: str
+    """Of the data."""
+
+    @cached_property
+    def network(self) -> Network:
+        return self.model.network()
+
+    @property
+    def ids(self) -> NDArray[np.str_]:
+        raise NotImplementedError
+
+    @property
+    def owners(self) -> NDArray[np.intp]:
+        """The clip of each pass."""
+        raise NotImplementedError
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The steps of a pass, and the bytes that the input of a step takes."""
+        raise NotImplementedError
+
+    def inputs(self, clips: slice) -> Integers:
+        """(passes, steps, sites, channels)."""
+        raise NotImplementedError
+
+    def costed(self) -> "Workload":
+        """The passes whose events `profile` counts."""
+        return self
+
+    @property
+    def scores_spikes(self) -> bool:
+        """Whether `score` takes the last layer's spike counts, and not its last voltages."""
+        return False
+
+    def score(self, outputs: NDArray[np.float64]) -> dict[str, Any]:
+        """What `profile` reports beside the counts, given each clip's outputs."""
+        raise NotImplementedError
+
+    def chunks(self, record: bool = False) -> Iterator[Integers]:
+        """Inputs of bounded size; with `record`, so are their outputs."""
+        steps, step_bytes = self.shape
+        for node in self.network.populations if record else ():
+            step_bytes += node.sites * node.channels * (1 if self.network.emits_spikes(node.name) else 4)
+        size = max(_CHUNK_BYTES // (step_bytes * steps * int(np.bincount(self.owners).max())), 1)
+        return (self.inputs(slice(start, start + size)) for start in range(0, len(self.ids), size))
+
+    def results(self, backend: Backend = "engine", record: bool = False) -> Iterator[Result]:
+        """Simulate a chunk at a time, behind a progress bar."""
+        with console.progress(f"Simulating {self.model.path.name}", len(self.owners)) as advance:
+            for inputs in self.chunks(record):
+                yield simulate(self.network, inputs, backend, record, advance)
+
+
+@dataclass(frozen=True, eq=False)
+class _Clips(Workload):
+    """For one of our models: `passes` are some of the test clips of `dataset`, cut by its task."""
+
+    task: Task
+    dataset: Dataset
+    passes: Dataset
+
+    @property
+    def ids(self) -> NDArray[np.str_]:
+        return self.passes.ids
+
+    @property
+    def owners(self) -> NDArray[np.intp]:
+        return np.nonzero(self.passes.spans[..., 1])[0]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        shape = self.model.own_card.inputs
+        return shape.steps or int(self.passes.spans[..., 1].max()), shape.sites * shape.channels
+
+    def inputs(self, clips: slice) -> Integers:
+        chunks = self.task.encode_chunks(self.model, self.passes.take(clips))
+        return np.concatenate([chunk.inputs for chunk in chunks])
+
+    def costed(self) -> Workload:
+        return replace(self, passes=self.task.costed_passes(self.passes, self.model.own_card))
+
+    def score(self, outputs: NDArray[np.float64]) -> dict[str, Any]:
+        return self.task.score_costed(self.model, self.dataset, self.passes, outputs)
+
+
+@dataclass(frozen=True, eq=False)
+class _Integers(Workload):
+    """For a netx file made elsewhere: inputs in SLAYER's order, and perhaps the index of each one's class."""
+
+    array: Integers
+    labels: Integers | None
+
+    @property
+    def ids(self) -> NDArray[np.str_]:
+        return self.owners.astype(str)
+
+    @property
+    def owners(self) -> NDArray[np.intp]:
+        return np.arange(len(self.array))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.array.shape[-1], 8 * self.network.input.sites * self.network.input.channels
+
+    def inputs(self, clips: slice) -> Integers:
+        return slayer_inputs(self.network, self.array[clips])
+
+    @property
+    def scores_spikes(self) -> bool:
+        return self.labels is not None and self.network.emits_spikes(self.network.output.name)
+
+    def score(self, outputs: NDArray[np.float64]) -> dict[str, Any]:
+        classes = [str(index) for index in range(outputs.shape[1])]
+        return {} if self.labels is None else score_labels(classes, self.labels.astype(str), outputs)
+
+
+def add_activity(total: Activity | None, more: Activity) -> Activity:
+    """The activity of the chunks so far, if any, and of one more."""
+    if total is None:
+        return more
+    return Activity(
+        total.runs + more.runs,
+        more.steps,
+        {name: total.events[name] + events for name, events in more.events.items()},
+        {name: total.coincidences[name] + pairs for name, pairs in more.coincidences.items()},
+    )
+
+
+def open_workload(
+    model: ModelChoice,
+    data: Data,
+    limit: int | None = None,
+    input_bits: int | None = None,
+    layers: int | None = None,
+    labels: str | PathLike[str] | Column | None = None,
+) -> Workload:
+    """The first `limit` of DATA's test clips or, for a netx file made elsewhere, of an array of its inputs.
+
+    `layers` keeps only the first so many groups of such a file, input and flatten included.
+    """
+    if limit is not None and limit < 1:
+        raise InputError(f"A limit of {limit} leaves no clips. Give at least 1.")
+    opened = open_model(model, input_bits) if layers is None else NetFile(Path(model), input_bits, layers)
+    if opened.card is None:
+        return _open_integers(opened, data, labels, limit)
+    if labels is not None:
+        raise InputError(
+            f"--labels is for netx files made elsewhere. {opened.path} takes its labels from DATA."
+        )
+    task, dataset = task_of(opened), opened.load(data)
+    passes = task.cut(tested_clips(dataset).take(slice(limit)), opened.card)
+    return _Clips(opened, dataset.name, task, dataset, passes)
+
+
+def _open_integers(model: Model, data: Any, labels: Any, limit: int | None) -> Workload:
+    if isinstance(data, tuple) and len(data) == 2 and labels is None:
+        data, labels = data
+    advice = f"{model.path} was not made by lava-sgn, so DATA must be integers in SLAYER's order, (clips, ..., steps)."
+    inputs = _open_array(data, advice)
+    # No values are read here, so that the message on a wrong shape can give the whole of it.
+    slayer_inputs(
+        model.network(), np.broadcast_to(np.int8(0), inputs.shape) if inputs.ndim < 3 else inputs[:1]
+    )
+    if labels is not None:
+        output = model.network().output
+        advice = f"Give each of the {len(inputs):,} clips its class, from 0 to {output.sites * output.channels - 1}."
+        labels = _open_array(labels, advice)
+        if (
+            labels.shape != (len(inputs),)
+            or not np.isin(labels, np.arange(output.sites * output.channels)).all()
+        ):
+            raise InputError(f"The labels, {labels.shape} of {labels.dtype}, do not fit. {advice}")
+        labels = labels[:limit].astype(np.int64)
+    return _Integers(
+        model, Path(data).name if isinstance(data, str | PathLike) else "arrays", inputs[:limit], labels
+    )
+
+
+def _open_array(given: Any, advice: str) -> NDArray[Any]:
+    is_file = isinstance(given, str | PathLike)
+    try:
+        return np.atleast_1d(np.lib.format.open_memmap(given, "r") if is_file else given)
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(
+            f"Cannot read {given if is_file else 'that'} as a .npy array ({error}). {advice}"
+        ) from error

@@ -1,0 +1,217 @@
+"""What the commands return. Each result has typed attributes, and is also the dict that `--json` prints."""
+
+from typing import TYPE_CHECKING, Any
+
+from typing_extensions import dataclass_transform
+
+ABSENT: Any = object()
+"""The default of a key that only some results have. Reading it from the others raises AttributeError."""
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class Result(dict[str, Any]):
+    def __init_subclass__(cls) -> None:
+        for name in [name for name, default in vars(cls).items() if default is ABSENT]:
+            delattr(cls, name)
+
+    if not TYPE_CHECKING:  # so that mypy reports a misspelt attribute
+
+        def __getattr__(self, name):
+            if name not in self:
+                raise AttributeError(f"This {type(self).__name__} has no {name}. It has: {', '.join(self)}.")
+            return self[name]
+
+    def __dir__(self) -> list[str]:
+        return [*self, *super().__dir__()]
+
+
+class ClassScore(Result):
+    precision: float
+    recall: float
+    f1: float
+    clips: int
+
+
+class Confusion(Result):
+    classes: list[str]
+    clips: list[list[int]]
+    """By true class, then by predicted class."""
+
+
+class Score(Result):
+    """Of a model on test clips. Which keys it has depends on the task."""
+
+    clips: int = ABSENT
+    interval: list[float] = ABSENT
+    """The 95 % confidence interval of the main figure."""
+    accuracy: float = ABSENT
+    by_class: dict[str, ClassScore] = ABSENT
+    confusion: Confusion = ABSENT
+    without_copies: "Score" = ABSENT
+    """On the test clips that have no exact copy in training, if some have."""
+    rank1: float = ABSENT
+    rank5: float = ABSENT
+    map: float = ABSENT
+    gallery_clips: int = ABSENT
+    people: int = ABSENT
+    by_condition: dict[str, dict[str, float]] = ABSENT
+    bone_lengths: "Score" = ABSENT
+    bone_lengths_whitened: "Score" = ABSENT
+
+
+class Training(Score):
+    """A finished training and its score. It can be given wherever a model is taken."""
+
+    run: str = ABSENT
+    epochs: int = ABSENT
+    parameters: int = ABSENT
+    seconds: float = ABSENT
+    energy_uj: dict[str, float] = ABSENT
+    """With an energy budget: what the network costs on training clips."""
+    runs: list["Training"] = ABSENT
+    """With several seeds or folds: each training. The main figure is then their mean."""
+    metric: str = ABSENT
+    """With several seeds or folds: the name of the main figure."""
+
+    def __fspath__(self) -> str:
+        return self.run
+
+
+class Export(Result):
+    format: str
+    file: str
+    bytes: int
+    readout_headroom: float = ABSENT
+    score_per_volt: float = ABSENT
+
+    def __fspath__(self) -> str:
+        return self.file
+
+
+class LayerSpikes(Result):
+    name: str
+    spikes: int
+    neurons: int = ABSENT
+    rate: float = ABSENT
+    graded: bool = ABSENT
+    differing: int = ABSENT
+
+
+class Simulation(Result):
+    backend: str
+    clips: int
+    runs: int
+    """Passes through the network: one for each person of a clip, or window of a walk."""
+    steps: int
+    seconds: float
+    clips_per_s: float
+    layers: list[LayerSpikes]
+    spikes_file: str | None
+
+
+class Verification(Result):
+    passed: bool
+    """Whether there were spikes to compare, and nothing differed."""
+    silence: str | None
+    """Why there were no spikes to compare, if there were none."""
+    backends: list[str]
+    clips: int
+    values_compared: int
+    spikes_compared: int
+    spikes_differing: int
+    scores_compared: int
+    scores_differing: int
+    first_difference: dict[str, Any] | None
+    layers: list[LayerSpikes]
+
+
+class Costs(Result):
+    """Counts and energy for one clip. docs/energy.md lists every key."""
+
+    model: str
+    data: str
+    clips: int
+    accuracy: float = ABSENT
+    rank1: float = ABSENT
+    confusion: Confusion = ABSENT
+    parameters: int
+    spikes: float
+    sops: float
+    macs: float
+    neuron_updates: float
+    weight_bytes: int
+    energy_uj: dict[str, float]
+    """By hardware profile."""
+    paper_energy_uj: float
+    layers: list[dict[str, Any]]
+    fit: dict[str, dict[str, Any]]
+    references: list[dict[str, Any]]
+    notes: list[str]
+    csv: str = ABSENT
+    report: str = ABSENT
+
+
+class Prediction(Result):
+    clip: str
+    label: str | None
+    score: float
+    scores: dict[str, float]
+    person: int = ABSENT
+    start: int = ABSENT
+    end: int = ABSENT
+    start_s: float = ABSENT
+    end_s: float = ABSENT
+
+
+class Predictions(Result):
+    predictions: list[Prediction]
+
+
+class Enrolment(Result):
+    gallery: str
+    added: int
+    removed: list[str]
+    people: dict[str, int]
+    """The number of walks of each."""
+
+
+class Match(Result):
+    clip: str
+    person: str | None
+    distance: float
+
+
+class Matches(Result):
+    matches: list[Match]
+    threshold: float
+
+
+class Figures(Result):
+    clip: str
+    figures: list[str]
+
+
+class Ablation(Result):
+    title: str
+    paper_data: str
+    rows: list[Training]
+    table: str
+
+
+class Demo(Result):
+    synthetic: bool
+    epochs: int
+    net: str
+    report: str
+    clips: int
+    accuracy: float
+    energy_uj: dict[str, float]
+    paper_energy_uj: float
+    clips_verified: int
+    spikes_compared: int
+    spikes_differing: int
+    scores_differing: int
+
+
+class Installation(Result):
+    path: str

@@ -1,0 +1,149 @@
+"""A trained model, opened, and the clips that it may fairly be tested on."""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lava_sgn import console
+from lava_sgn.card import Card, damaged_card, read_card
+from lava_sgn.config import Config, stored_config
+from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.given import Data, open_data
+from lava_sgn.data.marks import recognise
+from lava_sgn.data.splits import VALIDATIONS, hold_out, with_test_clips
+from netx_export.errors import InputError
+from netx_export.network import Network
+from netx_export.nodes import Integers
+from sim.compare import Trace
+from sim.simulate import simulate
+
+_TESTED = ("test", "gallery", "probe")
+_LEAST_LENGTHS = 4
+
+
+class Model:
+    """`card` is None for a netx file made elsewhere."""
+
+    path: Path
+    card: Card | None
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    @property
+    def own_card(self) -> Card:
+        if self.card is None:
+            raise InputError(
+                f"{self.path} was not made by lava-sgn, so it cannot read clips. "
+                "Use simulate, verify or profile."
+            )
+        return self.card
+
+    @cached_property
+    def config(self) -> Config:
+        """The settings that it was trained with."""
+        stored = self.network().metadata.get("config", {})
+        if not isinstance(stored, dict):
+            raise damaged_card(self.path, "its settings are not a table")
+        return stored_config(stored, self.path)
+
+    def network(self) -> Network:
+        """The integer network. Float and relu models have none, and are refused."""
+        raise NotImplementedError
+
+    def outputs(self, inputs: Integers) -> NDArray[np.float64]:
+        """Logits or embeddings (passes, outputs) for encoded inputs.
+
+        An integer network runs in the engine.
+        """
+        voltages: NDArray[np.float64] = simulate(self.network(), inputs).voltages.astype(np.float64)
+        return voltages * self.own_card.score_per_volt
+
+    def trace(self, inputs: Integers) -> Trace | None:
+        """What each population emits in torch, and the readout's last voltages. A file has no torch model."""
+        return None
+
+    def metrics(self) -> list[dict[str, float]]:
+        """The figures of each epoch of its training. A file has none."""
+        return []
+
+    def load(self, data: Data, protocol: str | None = None, keep: bool = True) -> Dataset:
+        """DATA with the model's layout. The data that it was trained on is split as it was then."""
+        card = self.own_card
+        dataset = open_data(data, card.layout, protocol, keep)
+        if protocol not in (None, card.protocol):
+            return dataset
+        if card.test_ids:
+            return self._split_as_trained(dataset)
+        if card.protocol not in (None, dataset.protocol) and dataset.name == card.data:
+            if card.protocol == "validation" and (dataset.splits == "").all():
+                return hold_out(dataset)  # what format 1 validated on; later cards list their clips
+            return open_data(data, card.layout, card.protocol, keep)
+        return dataset
+
+    def test_clips(self, data: Data, limit: int | None = None) -> Dataset:
+        """The clips held out in training, or DATA's test split (or gallery and probe), or else all."""
+        return tested_clips(self.load(data)).take(slice(limit))
+
+    def _split_as_trained(self, dataset: Dataset) -> Dataset:
+        """Where training made the split, no clip that it learned from is tested."""
+        card = self.own_card
+        held_out, trained = recognise(dataset, card.marks)
+        tested = np.isin(dataset.splits, _TESTED)
+        if tested.any() and not (tested & trained).any() and card.protocol not in VALIDATIONS:
+            return dataset
+        # Format 1 has no marks, and clips that were converted to another unit have lost theirs. Names will
+        # then do, if the lengths that go with them are too varied to match by chance.
+        frames = dict(zip(card.test_ids, card.test_frames, strict=True))
+        named = np.array([frames.get(clip, -1) for clip in dataset.ids]) == dataset.spans[..., 1].max(1)
+        named &= not card.marks.trained or len(set(card.test_frames)) >= _LEAST_LENGTHS
+        for found in (held_out, named & ~trained):
+            if 2 * found.sum() > len(frames):
+                return with_test_clips(dataset, found)
+        tested |= not tested.any()
+        if not (tested & trained).any():
+            return dataset
+        if not (tested & ~trained).any():
+            raise InputError(
+                f"{self.path} was trained on all of these clips of {dataset.name}, so they cannot test it. "
+                "Give other clips, or use `predict`."
+            )
+        console.note(f"Left out {(tested & trained).sum():,} clips that {self.path.name} was trained on.")
+        return with_test_clips(dataset, tested & ~trained)
+
+
+def tested_clips(dataset: Dataset) -> Dataset:
+    """The test split, or the gallery and probes; or all clips, if there are none of those."""
+    tested = np.isin(dataset.splits, _TESTED)
+    return dataset.take(tested) if tested.any() else dataset
+
+
+class NetFile(Model):
+    """`layers` keeps only the first so many of a file made elsewhere, whose later ones may not run."""
+
+    def __init__(self, path: Path, input_bits: int | None = None, layers: int | None = None) -> None:
+        from netx_export.files import read
+
+        self.path, self._network = path, read(path, input_bits, layers)
+        stored = self._network.metadata.get("card")
+        if stored is not None and layers is not None:
+            raise InputError(f"--layers is for netx files made elsewhere, and {path} is ours. Leave it out.")
+        self.card = None if stored is None else read_card(stored, path)
+        if self.card is not None:
+            _check_against_network(self.card, self._network, path)
+
+    def network(self) -> Network:
+        return self._network
+
+
+def _check_against_network(card: Card, network: Network, path: Path) -> None:
+    source, shape, output = network.input, card.inputs, network.output
+    described = (shape.steps, shape.sites, shape.channels, shape.bits)
+    if (network.steps, source.sites, source.channels, source.bits) != described:
+        raise damaged_card(path, "its preprocessing does not give the inputs that its network takes")
+    if card.classes and len(card.classes) != output.sites * output.channels:
+        raise damaged_card(
+            path, f"it names {len(card.classes)} classes for {output.sites * output.channels} outputs"
+        )

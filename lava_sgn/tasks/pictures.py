@@ -1,0 +1,59 @@
+"""What `explain` shows, as plain data for `report` to draw."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from lava_sgn.data.layout import Layout
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Maps:
+    """Panels of (across, rows). Without names, the rows are neurons."""
+
+    title: str
+    panels: Mapping[str, Array]
+    row_names: Sequence[str] = ()
+    across: str = "step"
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """`heat` (steps, joints) on `poses` (steps, joints, dims)."""
+
+    title: str
+    poses: Array
+    heat: Array
+    layout: Layout
+
+
+@dataclass(frozen=True, eq=False)
+class JointWindows:
+    """Learned weights of each joint, by layer, beside those before training."""
+
+    weights: Mapping[str, Array]
+    start: Array
+    joints: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class BetaCurve:
+    metrics: list[dict[str, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Scalograms:
+    """`maps` is (joints, dims, scales, frames)."""
+
+    title: str
+    maps: Array
+    joints: Sequence[str]
+    scales: list[float]
+    unit: str
+
+
+Picture = Maps | Evidence | JointWindows | BetaCurve | Scalograms
