@@ -9,7 +9,7 @@ import sys
 import typer
 
 from lava_sgn import console
-from lava_sgn.cli import clips, gait, install, profile, simulate, studies, train
+from lava_sgn.cli import clips, export, gait, install, profile, simulate, studies, train
 from lava_sgn.cli.shared import working
 from netx_export.errors import InputError, RunError
 
@@ -26,7 +26,7 @@ app.command()(studies.demo)
 app.command()(clips.inspect)
 app.command()(train.train)
 app.command()(train.evaluate)
-app.command()(train.export)
+app.command()(export.export)
 app.command()(simulate.simulate)
 app.command()(simulate.verify)
 app.command()(profile.profile)

@@ -1,4 +1,4 @@
-"""train, evaluate and export."""
+"""train and evaluate."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -59,7 +59,7 @@ def train(
 ) -> None:
     """Train a model on clips, and score its last epoch."""
     from lava_sgn.config import parse_assignments
-    from lava_sgn.jobs.start import leads
+    from lava_sgn.training.processes import leads
 
     result = lava_sgn.train(
         data,
@@ -95,23 +95,6 @@ def evaluate(
 ) -> None:
     """Score a model on the test clips, or several fused."""
     emit(lava_sgn.evaluate(models, data, protocol=protocol), as_json, show_score)
-
-
-def export(
-    run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
-    out: Annotated[Path, Option(metavar="FILE.net", help="The file to write.")],
-    as_json: AsJson = False,
-) -> None:
-    """Write a run as a netx file."""
-    forms = {
-        "netx": "a chain that stock netx loads",
-        "graph": "the graph form, which stock netx does not load",
-    }
-    emit(
-        lava_sgn.export(run, out),
-        as_json,
-        lambda result: print(f"Wrote {result['file']}: {forms[result['format']]}."),
-    )
 
 
 def _show_runs(result: dict[str, Any]) -> None:

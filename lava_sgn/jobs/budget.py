@@ -17,13 +17,13 @@ from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.splits import validation
 from lava_sgn.jobs.job import train_and_score
 from lava_sgn.jobs.prepare import BUDGETED, Job
-from lava_sgn.jobs.start import leads
 from lava_sgn.layers.graph import Graph
 from lava_sgn.results import Training
 from lava_sgn.stored.build import build
 from lava_sgn.stored.folder import RunFolder
 from lava_sgn.stored.run import Run
 from lava_sgn.training import devices
+from lava_sgn.training.processes import leads
 from netx_export.errors import InputError, RunError
 from sim.simulate import simulate
 

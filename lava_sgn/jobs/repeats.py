@@ -13,10 +13,11 @@ from msgspec.structs import replace
 from lava_sgn import console
 from lava_sgn.data.splits import with_test_clips
 from lava_sgn.jobs.prepare import Request, plan_training, prepare
-from lava_sgn.jobs.start import leads, train_in
+from lava_sgn.jobs.start import train_in
 from lava_sgn.results import Training
 from lava_sgn.stored.folder import RunFolder
 from lava_sgn.tasks.metrics import mean_interval
+from lava_sgn.training.processes import leads
 from netx_export.atomic import replacing
 from netx_export.errors import InputError
 

@@ -1,16 +1,11 @@
 """Starting or resuming the training in one folder."""
 
-import os
 from collections.abc import Callable
 
 from lava_sgn.jobs.prepare import Job, Request, prepare_resuming
 from lava_sgn.results import Training
 from lava_sgn.stored.folder import RunFolder
-
-
-def leads() -> bool:
-    """Whether this is the only process of its training, or the first of those that `torchrun` started."""
-    return int(os.environ.get("WORLD_SIZE", 1)) == 1 or os.environ.get("RANK", "0") == "0"
+from lava_sgn.training.processes import leads
 
 
 def train_in(

@@ -11,6 +11,8 @@ EVENTS = {
     "neuron_updates": "Neuron updates",
     "spikes": "Spikes",
     "messages": "Messages and hops",
+    "weight_reads": "Weight reads",
+    "state_accesses": "State reads and writes",
     "host": "Work on the host",
 }
 ESTIMATE = (
