@@ -5,6 +5,7 @@ from torch import nn
 
 from lava_sgn.card import Card
 from lava_sgn.config import Config
+from lava_sgn.kernels import forks  # noqa: F401 (whatever builds a model may start threads)
 from lava_sgn.layers.graph import Graph
 from lava_sgn.layers.neurons import Style
 from lava_sgn.models.custom import build_graph
