@@ -5,42 +5,47 @@ from dataclasses import replace
 
 import numpy as np
 
-from netx_export.chain_synapses import Shape, conv_projection, dense_projections
+from netx_export.chain_images import IMAGE_KINDS, ImageReader, Shape, infer_input_shape
+from netx_export.chain_synapses import dense_projections
 from netx_export.errors import InputError
-from netx_export.hdf5 import Section
+from netx_export.hdf5 import Section, check_neurons
 from netx_export.network import Network
 from netx_export.nodes import DECAY_UNIT, Cuba, Input, Integers, Population, Projection, SigmaDelta, same_site
 
-_KINDS = ("input", "conv", "flatten", "dense", "dense_rec")
+_KINDS = ("input", "conv", "pool", "flatten", "dense", "dense_rec")
 _WITHOUT_NEURON = Cuba(current_decay=0, voltage_decay=DECAY_UNIT, threshold=2**17)
 """What netx puts in a dense layer that has no neuron."""
 
 
-def read_chain(layers: list[Section], input_bits: int, ours: bool) -> Network:
+def read_chain(
+    layers: list[Section], input_bits: int, ours: bool, input_shape: Shape | None = None
+) -> Network:
     """In a file of `ours`, layers have names and sites. In any other, a site is a pixel."""
     _check_kinds(layers)
     layers = [layer for layer in layers if layer.text("type") != "flatten"]
-    source = replace(_input(layers, ours), bits=input_bits)
+    if not layers:
+        raise InputError("It has no layer of neurons.")
+    shape = _input_shape(layers[0], input_shape)
+    with_neurons = [layer for layer in layers if layer.text("type") != "input" or "neuron" in layer]
+    check_neurons(math.prod(shape) + sum(math.prod(layer.sizes("shape")) for layer in with_neurons))
+    source = replace(_input(layers, shape, ours), bits=input_bits)
     previous: Input | Population = source
-    shape = source.shape or ()
     nodes: list[Population] = []
     projections: list[Projection] = []
-    for layer in layers:
-        kind = layer.text("type")
-        if kind == "input" and "neuron" not in layer:
-            continue
-        before, shape = shape, layer.sizes("shape")
+    images = ImageReader()
+    for layer in with_neurons:
+        kind, before, shape = layer.text("type"), shape, layer.sizes("shape")
         name = layer.text("name") if ours else f"{kind}_{layer.path.rpartition('/')[2]}"
         if kind == "input":
             node = Population(name, source.sites, source.channels, _neuron(layer))
             projections.append(Projection((source.name,), name, same_site(source.sites)))
-        elif kind == "conv":
+        elif kind in IMAGE_KINDS:
             node = _population(layer, name, shape, math.prod(shape[1:]))
-            projections.append(conv_projection(layer, previous.name, name, before, shape))
+            projections.append(images.read_projection(layer, previous.name, name, before))
         else:
             shape = (math.prod(shape),)
             node = _population(layer, name, shape, _sites(layer, shape[0]) if ours else 1)
-            projections += dense_projections(layer, previous, node, slayer_order=not ours)
+            projections += dense_projections(layer, previous, node, slayer_order=not ours or len(before) == 3)
         nodes.append(node)
         previous = node
     return Network(source, tuple(nodes), tuple(projections))
@@ -65,24 +70,21 @@ def _sites(layer: Section, neurons: int) -> int:
     return sites
 
 
-def _input(layers: list[Section], ours: bool) -> Input:
-    if not layers:
-        raise InputError("It has no layer of neurons.")
-    first = layers[0]
-    if first.text("type") == "conv":
-        raise first.refusal(
-            'is a convolution of an input of unknown size. Put an "input" layer with a shape first'
-        )
-    if first.text("type") != "input":
-        inputs = max(first.integers("weight").size // math.prod(first.sizes("shape")), 1)
-        return Input("input", 1, inputs, shape=(inputs,))
-    shape = first.sizes("shape")
+def _input_shape(first: Section, given: Shape | None) -> Shape:
+    if first.text("type") == "input":
+        return first.sizes("shape")
+    if first.text("type") in IMAGE_KINDS:
+        return given if given and len(given) == 3 else infer_input_shape(first)
+    return (max(first.integers("weight").size // math.prod(first.sizes("shape")), 1),)
+
+
+def _input(layers: list[Section], shape: Shape, ours: bool) -> Input:
     neurons = math.prod(shape)
     if ours:
-        sites = _sites(first, neurons)
-        return Input(first.text("name"), sites, neurons // sites)
-    convolved = len(layers) > 1 and layers[1].text("type") == "conv"
-    sites = math.prod(shape[1:]) if convolved else 1
+        sites = _sites(layers[0], neurons)
+        return Input(layers[0].text("name"), sites, neurons // sites)
+    after_input = next((kind for layer in layers if (kind := layer.text("type")) != "input"), None)
+    sites = math.prod(shape[1:]) if after_input in IMAGE_KINDS else 1
     return Input("input", sites, neurons // sites, shape=shape)
 
 
@@ -106,7 +108,7 @@ def _bias(layer: Section, shape: Shape, sites: int, channels: int) -> Integers:
 
 
 def _neuron(layer: Section) -> Cuba | SigmaDelta:
-    if "neuron" not in layer and layer.text("type") != "conv":
+    if "neuron" not in layer and layer.text("type") not in IMAGE_KINDS:
         return _WITHOUT_NEURON
     neuron = layer.section("neuron")
     kind = neuron.text("type")
@@ -119,9 +121,7 @@ def _neuron(layer: Section) -> Cuba | SigmaDelta:
     if kind != "SDNN":
         if "gradedSpike" in neuron and neuron.integer("gradedSpike"):
             raise neuron.refusal("has gradedSpike set, which Lava's LIF lacks. Train with graded_spike=False")
-        return Cuba(
-            neuron.integer("iDecay", 0, DECAY_UNIT), neuron.integer("vDecay", 0, DECAY_UNIT), threshold
-        )
+        return Cuba(_decay(neuron, "iDecay"), _decay(neuron, "vDecay"), threshold)
     if layer.text("type") == "input":
         return SigmaDelta(threshold, "delta")
     if "sigma_output" in neuron:
@@ -129,3 +129,13 @@ def _neuron(layer: Section) -> Cuba | SigmaDelta:
     if "activation" in neuron and neuron.text("activation") != "relu":
         raise neuron.refusal(f'has the activation "{neuron.text("activation")}", but netx runs only relu')
     return SigmaDelta(threshold)
+
+
+def _decay(neuron: Section, key: str) -> int:
+    decays = np.unique(neuron.integers(key, 0, DECAY_UNIT))
+    if len(decays) != 1:
+        raise neuron.refusal(
+            f'has {len(decays)} different values in "{key}", but Lava\'s LIF has one for the whole layer. '
+            "Train with shared_param=True"
+        )
+    return int(decays[0])

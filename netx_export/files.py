@@ -24,6 +24,7 @@ _FIRST_WITH_CHECKSUM = 2
 
 def write(network: Network, path: str | Path) -> Literal["netx", "graph"]:
     """Write stock netx if stock netx can run the network exactly, else the graph form, and say which."""
+    hdf5.check_neurons(sum(node.sites * node.channels for node in (network.input, *network.nodes)))
     header = {
         "version": FORMAT_VERSION,
         "input_bits": network.input.bits,
@@ -46,11 +47,17 @@ def _save(content: bytes, path: Path) -> None:
         partial.write_bytes(checksum.append_checksum(content))
 
 
-def read(path: str | Path, input_bits: int | None = None, layers: int | None = None) -> Network:
+def read(
+    path: str | Path,
+    input_bits: int | None = None,
+    layers: int | None = None,
+    input_shape: tuple[int, ...] | None = None,
+) -> Network:
     """Read a netx file, running no code from it.
 
     A file made elsewhere does not say whether its input is graded: give `input_bits` if it is. `layers` keeps
     only the first so many groups of a chain, input and flatten included, as netx's `num_layers` does.
+    `input_shape`, (C, H, W), is for a file that starts with a strided convolution, and so fits several sizes.
     """
     if not Path(path).is_file():
         raise InputError(f"There is no file {path}. Give the path of a .net file.")
@@ -67,7 +74,7 @@ def read(path: str | Path, input_bits: int | None = None, layers: int | None = N
             if not checked and root.section("lava_sgn").integer("version") >= _FIRST_WITH_CHECKSUM:
                 raise checksum.refusal("is missing")
             return network
-        return read_chain(root.numbered("layer")[:layers], input_bits or 0, ours=False)
+        return read_chain(root.numbered("layer")[:layers], input_bits or 0, False, input_shape)
     except InputError as error:
         raise InputError(f"Cannot read {path} as a network. {error}") from error
 

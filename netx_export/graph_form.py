@@ -1,11 +1,12 @@
 """Any Network as `/input`, `/node` and `/projection` groups, with a dataset for each field of each record."""
 
+import math
 from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
 
-from netx_export.hdf5 import Section
+from netx_export.hdf5 import Section, check_neurons
 from netx_export.network import Network
 from netx_export.nodes import Attention, ClipMap, Cuba, Input, Node, Population, Projection, Relay, SigmaDelta
 
@@ -22,7 +23,7 @@ def graph_groups(network: Network) -> dict[str, Any]:
 def _stored(value: Any) -> Any:
     if is_dataclass(value):
         return {"type": type(value).__name__} | {
-            f.name: _stored(getattr(value, f.name)) for f in fields(value)
+            f.name: _stored(getattr(value, f.name)) for f in fields(value) if f.name != "geometry"
         }
     if isinstance(value, tuple):
         return np.array([item.encode() if isinstance(item, str) else item for item in value])
@@ -32,16 +33,19 @@ def _stored(value: Any) -> Any:
 def read_graph(root: Section, input_bits: int, steps: int | None) -> Network:
     source = root.section("input")
     shape = source.sizes("shape") if "shape" in source else None
+    nodes = root.numbered("node")
+    check_neurons(sum(math.prod(node.sizes("sites", "channels")) for node in (source, *nodes)))
+    if shape and math.prod(shape) != math.prod(source.sizes("sites", "channels")):
+        raise source.refusal(f"has shape {shape}, which does not match its sites and channels")
     return Network(
         Input(*_head(source), input_bits, shape),
-        tuple(_node(node) for node in root.numbered("node")),
+        tuple(_node(node) for node in nodes),
         tuple(_projection(projection) for projection in root.numbered("projection")),
         steps,
     )
 
 
 def _head(node: Section) -> tuple[str, int, int]:
-    node.sizes("sites", "channels")
     return node.text("name"), node.integer("sites"), node.integer("channels")
 
 

@@ -16,7 +16,7 @@ MAX_BYTES = 2**29
 MAX_TEXT_BYTES = 2**26
 MAX_ENTRIES = 20_000
 MAX_DEPTH = 8
-MAX_NEURONS = 2**24
+MAX_NEURONS = 2**22
 _INT32 = 2**31 - 1
 _BYTES_A_CHUNK = 4096
 """About what the HDF5 library needs to keep track of one chunk while it reads."""
@@ -83,6 +83,12 @@ class Section:
         if not 0 < len(sizes) <= 3 or math.prod(sizes) > MAX_NEURONS:
             raise self.refusal(f"has shape {sizes[:4]}; the limits are 3 axes and {MAX_NEURONS:,} neurons")
         return sizes
+
+
+def check_neurons(neurons: int) -> None:
+    """Neurons take no room in a file, and some tens of bytes each to simulate."""
+    if neurons > MAX_NEURONS:
+        raise InputError(f"The network has {neurons:,} inputs and neurons, and the limit is {MAX_NEURONS:,}.")
 
 
 def encode(tree: Mapping[str, Any]) -> bytes:

@@ -1,4 +1,4 @@
-"""Where several runs of one network differ."""
+"""Where several back ends differ on one network."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netx_export.network import Network
-from netx_export.nodes import Integers
+from netx_export.nodes import THRESHOLD_MAX, Cuba, Integers
+from sim.silence import explain_silence
 
 
 class Trace(NamedTuple):
@@ -52,13 +53,30 @@ class Comparison:
     def __init__(self, network: Network) -> None:
         self.layers = {node.name: LayerTally() for node in network.populations}
         self.runs = self.values_compared = self.scores_compared = self.scores_differing = 0
-        self._output = network.output
+        self._network, self._output = network, network.output
+        self._any_voltage = False
         self._first_voltage: Difference | None = None
 
     @property
     def first_difference(self) -> Difference | None:
         """The earliest step of the first layer that differs in any run; failing that, a last voltage."""
         return next((tally.first for tally in self.layers.values() if tally.first), self._first_voltage)
+
+    @property
+    def silence(self) -> str | None:
+        """The likely cause, if no back end emitted anything, so that their agreement shows nothing."""
+        if any(tally.spikes for tally in self.layers.values()):
+            return None
+        # A readout on its own is not meant to fire, and its voltages are all that there is to compare.
+        neuron = self._output.neuron
+        is_readout = isinstance(neuron, Cuba) and neuron.threshold >= THRESHOLD_MAX
+        if len(self.layers) == 1 and is_readout and self._any_voltage:
+            return None
+        return f"No neuron fired, so there were no spikes to compare. {explain_silence(self._network)}"
+
+    @property
+    def passed(self) -> bool:
+        return self.first_difference is None and self.silence is None
 
     def add(self, traces: Mapping[str, Trace]) -> None:
         for name, tally in self.layers.items():
@@ -76,6 +94,7 @@ class Comparison:
         shape = (runs, self._output.sites, self._output.channels)
         voltages = {backend: trace.voltages.reshape(shape) for backend, trace in traces.items()}
         differs = _disagreement(voltages)
+        self._any_voltage |= any(array.any() for array in voltages.values())
         self.scores_compared += differs.size
         self.scores_differing += int(np.count_nonzero(differs))
         if differs.any() and self._first_voltage is None:

@@ -1,8 +1,12 @@
 """netx files as SLAYER would write them, made with h5py alone, and chains that export as stock netx."""
 
+import math
+from dataclasses import replace
+
 import h5py
 import numpy as np
 
+from netx_export.convolution import Geometry
 from netx_export.nodes import READOUT, Input, Projection, taps_of
 from tests.random_networks import Builder
 
@@ -65,4 +69,29 @@ def skeleton_chain(seed, delays=None):
     )
     body = grow.layer("whole bödy", [graph], 1, 11, "body", delays=delays)
     grow.add("readout", 1, 4, READOUT, [grow.synapses([body], "readout", 1, 4, "site")])
+    return grow.network()
+
+
+def image_chain(seed):
+    """A convolution, pooling, one with odd weights, delays, and a recurrent layer with a lasting current."""
+    grow = Builder(seed, Input("image", 7 * 10, 2, bits=8), steps=9)
+
+    def convolve(name, source, geometry, weight):
+        projection = Projection((source.name,), name, geometry.taps(), weight, geometry=geometry)
+        return grow.neurons(name, math.prod(geometry.output_size), weight.shape[1], [projection])
+
+    edges = Geometry((7, 10), (3, 2), stride=(1, 2), padding=(1, 2), dilation=(2, 1))
+    last = convolve("edges", grow.input, edges, grow.weight(6, 3, grow.input))
+    pool = Geometry(edges.output_size, (2, 2), stride=(2, 2))
+    last = convolve("pool", last, pool, np.stack([64 * np.eye(3, dtype=np.int16)] * 4))
+    last = convolve("odd", last, Geometry(pool.output_size, (1, 2)), grow.weight(2, 5, last) // 2)
+    grow.nodes[-1] = replace(last, bias=grow.rng.integers(0, 20, (last.sites, 5)))
+    last = grow.layer("delayed", [last], 1, 12, "body", delays=(0, 4))
+    last = grow.layer("recurrent", [last], 2, 6)
+    grow.projections[-1] = Projection(
+        ("delayed",), "recurrent", taps_of(np.eye(2)[:, :, None]), grow.weight(2, 6, grow.nodes[-2])
+    )
+    grow.nodes[-1] = replace(last, neuron=replace(last.neuron, current_decay=2500), bias=np.full(6, 60))
+    grow.projections.append(grow.synapses([last], "recurrent", 2, 6, "site", delays=(1, 2)))
+    grow.add("readout", 1, 4, READOUT, [grow.synapses([last], "readout", 1, 4, "body")])
     return grow.network()

@@ -11,8 +11,9 @@ from netx_export.errors import InputError
 from netx_export.files import read, renew_checksum, slayer_inputs, write
 from netx_export.lava_import import import_lava, install
 from netx_export.nodes import Relay, SigmaDelta
+from sim.simulate import simulate
 from tests import reference
-from tests.netx_files import conv, cuba, dense, save_layers, sdnn, skeleton_chain
+from tests.netx_files import conv, cuba, dense, image_chain, save_layers, sdnn, skeleton_chain
 from tests.random_networks import random_inputs, random_network
 
 METADATA = {"classes": ["wave", "sit ↓"], "scale": 0.25, "layout": {"parents": [-1, 0]}}
@@ -22,7 +23,8 @@ def assert_equal_records(found, expected):
     if is_dataclass(expected):
         assert type(found) is type(expected)
         for field in fields(expected):
-            assert_equal_records(getattr(found, field.name), getattr(expected, field.name))
+            if field.name != "geometry":
+                assert_equal_records(getattr(found, field.name), getattr(expected, field.name))
     elif isinstance(expected, tuple):
         for pair in zip(found, expected, strict=True):
             assert_equal_records(*pair)
@@ -73,6 +75,51 @@ def test_a_chain_comes_back_with_its_blocks(path, delays):
     ]
     inputs = random_inputs(network)
     reference.assert_same(reference.run(found, inputs), reference.run(network, inputs))
+
+
+def kinds_of_layer(path):
+    with h5py.File(path) as file:
+        return [file[f"layer/{index}/type"][0].decode() for index in range(len(file["layer"]))]
+
+
+def assert_comes_back(network, path, form):
+    assert write(network, path) == form
+    inputs = random_inputs(network)
+    expected = reference.run(network, inputs)
+    assert all(expected.outputs[node.name].any() for node in network.populations[:-1])
+    reference.assert_same(simulate(read(path), inputs, record=True), expected)
+
+
+def test_convolutions_pooling_delays_and_recurrence_are_stock_layers(path):
+    network = image_chain(0)
+    assert_comes_back(network, path, "netx")
+    kinds = ["input", "conv", "conv", "conv", "flatten", "dense", "dense_rec", "dense"]
+    assert kinds_of_layer(path) == kinds
+    assert_comes_back(read(path), path, "netx")
+    assert kinds_of_layer(path) == kinds
+
+    delays = np.arange(4 * 3 * 3).reshape(4, 3, 3) % 3
+    assert_comes_back(with_projection(network, 1, delay_steps=delays), path, "netx")
+    assert kinds_of_layer(path)[:5] == ["input", "conv", "flatten", "dense", "dense"]
+    assert_comes_back(with_projection(network, 0, taps=network.projections[0].taps[1:]), path, "netx")
+    assert kinds_of_layer(path)[:4] == ["input", "flatten", "dense", "dense"]
+
+
+@pytest.mark.parametrize("position", [4, 5])
+def test_a_recurrent_layer_with_delays_becomes_a_graph(path, position):
+    network = image_chain(0)
+    delays = np.random.default_rng(0).integers(1, 4, network.projections[position].weight.shape)
+    assert_comes_back(with_projection(network, position, delay_steps=delays), path, "graph")
+
+
+def test_a_graph_of_too_many_neurons_is_refused(path):
+    write(random_network(0), path)
+    with h5py.File(path, "r+") as file:
+        for node in file["node"].values():
+            node["sites"][()] = 2**17
+    renew_checksum(path)
+    with pytest.raises(InputError, match="inputs and neurons, and the limit"):
+        read(path)
 
 
 def test_an_edited_weight_is_read_even_between_sites_that_had_none(chain):
@@ -155,11 +202,11 @@ def long_fill_value(file, key):
         ("layer/1/weight", np.full((30, 35), np.nan), "from nan"),
         ("layer/1/weight", "text", "needs numbers"),
         ("layer/1/sites", 7, "do not divide"),
-        ("layer/2/type", "pool", '/layer/2 is of type "pool"'),
+        ("layer/2/type", "unpool", '/layer/2 is of type "unpool"'),
         ("layer/2/type", "novel", '/layer/2 is of type "novel"'),
         ("layer/2/neuron/type", "ALIF", '/layer/2/neuron is of type "ALIF"'),
         ("layer/2/neuron/gradedSpike", True, "gradedSpike"),
-        ("layer/2/neuron/vDecay", [1, 2], "2 values"),
+        ("layer/2/neuron/vDecay", [1, 2], "2 different values.*shared_param"),
         ("layer/2", lambda f, key: None, 'no group "2"'),
     ],
 )
@@ -230,8 +277,13 @@ def test_a_refused_layer_can_be_cut_off():
 def test_what_stock_netx_would_drop_or_fail_on_is_refused(path):
     rng, shape = np.random.default_rng(0), (2, 5, 6)
     image, kernel = {"type": "input", "shape": shape}, conv(rng, shape, 4, (2, 3), cuba(5))
+    spread = conv(rng, (1, 1024, 1024), 1, (1, 1), cuba(5))
+    wide = conv(rng, (1, 1, 4096), 1, (2049, 1), cuba(5), padding=(1024, 0))
     for layers, message in [
-        ([kernel], "input of unknown size"),
+        ([image, kernel | {"type": "pool", "weight": np.ones((1, 1, 2, 3)), "shape": (2, 4, 4)}], "mix its"),
+        ([dense(rng, 3, 4, cuba(1)) | {"weight": np.arange(245, 257)}], "from 245 to 256.*turn into 0"),
+        ([{"type": "input", "shape": (1, 1024, 1024)}, *[spread] * 5], "6,291,456 inputs and neurons"),
+        ([{"type": "input", "shape": (1, 1, 4096)}, *[wide] * 3], "past 16,777,216 taps"),
         ([image, kernel | {"delay": [1, 2, 0, 0]}], "convolution with delays"),
         ([image, kernel | {"stride": (2, 1)}], "does not follow"),
         ([image, kernel | {"groups": 2}], "2 groups"),

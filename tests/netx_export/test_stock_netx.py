@@ -3,8 +3,10 @@
 import subprocess
 import sys
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -14,7 +16,7 @@ from netx_export.stock_weights import as_lava_uses
 from sim.lava_run.supervisor import supervised
 from sim.simulate import simulate
 from tests import stock_lava
-from tests.netx_files import conv, cuba, dense, save_layers, sdnn, skeleton_chain
+from tests.netx_files import conv, cuba, dense, image_chain, save_layers, sdnn, skeleton_chain
 from tests.random_networks import random_inputs, random_network
 
 
@@ -113,8 +115,8 @@ def test_engine_matches_stock_netx_in_every_layer(stock, name):
         assert len(np.unique(theirs)) > 1
 
 
-def test_the_documented_script_gives_the_engines_scores(tmp_path):
-    network = skeleton_chain(1, delays=(0, 4))
+@pytest.mark.parametrize("network", [skeleton_chain(1, delays=(0, 4)), image_chain(0)])
+def test_the_documented_script_gives_the_engines_scores(tmp_path, network):
     inputs = random_inputs(network, runs=4)
     assert write(network, tmp_path / "model.net") == "netx"
     np.save(tmp_path / "inputs.npy", inputs)
@@ -128,6 +130,35 @@ def test_the_documented_script_gives_the_engines_scores(tmp_path):
     scores = np.load(tmp_path / "scores.npy")
     np.testing.assert_array_equal(scores, simulate(network, inputs).voltages)
     assert len(np.unique(scores, axis=0)) == len(inputs)
+
+
+@pytest.mark.parametrize("first", ["conv", "pool"])
+def test_slayers_own_exports_with_pooling_and_no_input_layer_run_as_in_slayer(tmp_path, first):
+    import torch
+
+    import_lava()
+    from lava.lib.dl.slayer.block import cuba as blocks
+
+    torch.manual_seed(0)
+    neuron, now = {"threshold": 1.0, "current_decay": 0.5, "voltage_decay": 0.1}, {"delay_shift": False}
+    model = [
+        blocks.Conv(neuron, 2, 2, (3, 2), stride=(2, 1), weight_scale=4, **now),
+        blocks.Pool(neuron, 2, weight_scale=0.5, **now),  # of an odd height
+        blocks.Flatten(),
+        blocks.Dense(neuron, 2 * (3 if first == "conv" else 6) * 4, 5, weight_scale=3, **now),
+    ][first == "pool" :]
+    clips = (torch.rand(3, 2, 11, 8, 13) < 0.3).float()
+    emitted = list(accumulate(model, lambda x, block: block(x), initial=clips))[1:]
+    with h5py.File(tmp_path / "slayer.net", "w") as file:
+        for index, block in enumerate(model):
+            block.export_hdf5(file.create_group(f"layer/{index}"))
+    network = read(tmp_path / "slayer.net", input_shape=(2, 11, 8))
+    assert read(tmp_path / "slayer.net").input.shape == (2, 12, 8)
+    outputs = simulate(network, slayer_inputs(network, clips.numpy()), record=True).outputs
+    del emitted[-2]
+    for ours, theirs in zip(outputs.values(), emitted, strict=True):
+        assert 0 < theirs.mean() < 1
+        np.testing.assert_array_equal(ours.transpose(0, 3, 2, 1).reshape(theirs.shape), theirs.detach())
 
 
 def test_stock_netx_fails_on_the_graph_form(tmp_path):

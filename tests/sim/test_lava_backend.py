@@ -9,7 +9,7 @@ from netx_export.nodes import Input, Relay
 from sim.lava_run import schedule
 from sim.simulate import simulate
 from tests import reference
-from tests.netx_files import conv, cuba, dense, save_layers, sdnn, skeleton_chain
+from tests.netx_files import conv, cuba, dense, image_chain, save_layers, sdnn, skeleton_chain
 from tests.random_networks import Builder, random_inputs, random_network
 
 
@@ -74,6 +74,11 @@ def test_a_bias_that_lava_would_wrap_is_refused():
     network = replace(network, nodes=(*network.nodes[:-1], replace(network.output, bias=np.full(4, 2**15))))
     with pytest.raises(InputError, match="beyond the 16 bits"):
         simulate(network, random_inputs(network), "lava")
+
+
+def test_convolutions_pooling_delays_and_recurrence():
+    network = image_chain(0)
+    assert_lava_matches_engine(network, random_inputs(network))
 
 
 def test_one_long_clip():

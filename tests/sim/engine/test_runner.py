@@ -144,3 +144,7 @@ def test_what_the_engine_cannot_run_is_refused_by_name():
     grow.nodes.append(ClipMap("bands", 1, 1, "y", one[None, None]))
     grow.add("z", 1, 1, Relay(), [Projection(("bands",), "z", same_site(1))])
     refused(grow, '"bands" needs a whole clip')
+
+    grow = Builder(0, Input("x", 1, 2**15), steps=1)
+    grow.add("y", 2, 2**15, Relay(), [Projection(("x",), "y", same_site(1))])
+    refused(grow, '"y" would take 1,073,741,824 weights')

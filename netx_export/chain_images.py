@@ -1,0 +1,97 @@
+"""The convolution and pooling layers of a netx file as projections. Images have shape (C, H, W)."""
+
+import math
+
+import numpy as np
+
+from netx_export.convolution import Geometry, Pair
+from netx_export.hdf5 import MAX_BYTES, Section
+from netx_export.nodes import Integers, Projection
+
+Shape = tuple[int, ...]
+IMAGE_KINDS = ("conv", "pool")
+MAX_TAPS = 2**24
+
+
+class ImageReader:
+    """Reads one file's layers. A few bytes can stand for many taps, so it keeps count of what it has made."""
+
+    def __init__(self) -> None:
+        self._taps = self._weight_bytes = 0
+
+    def read_projection(self, layer: Section, source: str, target: str, before: Shape) -> Projection:
+        if "delay" in layer and layer.integers("delay").any():
+            raise layer.refusal("is a convolution with delays, which netx would drop in silence")
+        after, (kernel, groups) = layer.sizes("shape"), _read_kernel(layer)
+        if len(before) != 3 or before[0] != kernel.shape[1] * groups:
+            raise layer.refusal(
+                f"has a kernel {kernel.shape} in {groups} groups, which cannot turn {before} into {after}"
+            )
+        geometry = _read_geometry(layer, (before[1], before[2]), kernel)
+        size = _size_pooled(layer, geometry) if layer.text("type") == "pool" else geometry.output_size
+        if size != after[1:]:
+            raise layer.refusal(
+                "has a shape that does not follow from its kernel, stride, padding and dilation"
+            )
+        positions = math.prod(geometry.kernel)
+        self._taps += positions * math.prod(size)
+        self._weight_bytes += kernel.nbytes * groups
+        if self._taps > MAX_TAPS or self._weight_bytes > MAX_BYTES:
+            raise layer.refusal(
+                f"takes the convolutions past {MAX_TAPS:,} taps, or {MAX_BYTES:,} bytes of ungrouped weights"
+            )
+        weight = np.zeros((positions, groups, after[0] // groups, groups, kernel.shape[1]), kernel.dtype)
+        for group, part in enumerate(np.split(kernel.reshape(*kernel.shape[:2], positions), groups)):
+            weight[:, group, :, group] = part.transpose(2, 0, 1)
+        parts = weight.reshape(positions, after[0], before[0])
+        return Projection((source,), target, geometry.taps(size), parts, geometry=geometry)
+
+
+def infer_input_shape(layer: Section) -> Shape:
+    """Of the images that give this layer's shape, the one whose sides are multiples of the stride."""
+    kernel, groups = _read_kernel(layer)
+    geometry, shape = _read_geometry(layer, (1, 1), kernel), [kernel.shape[1] * groups]
+    for axis, outputs in enumerate(layer.sizes("shape")[1:]):
+        stride, reach = geometry.stride[axis], geometry.dilation[axis] * (geometry.kernel[axis] - 1) + 1
+        least = max((outputs - 1) * stride + reach - 2 * geometry.padding[axis], 1)
+        shape.append(-(-least // stride) * stride)
+    return tuple(shape)
+
+
+def _read_kernel(layer: Section) -> tuple[Integers, int]:
+    """(out channels, in channels of a group, rows, columns), and the groups. Pooling has one a channel."""
+    kernel, after = layer.integers("weight"), layer.sizes("shape")
+    pools = layer.text("type") == "pool"
+    groups = after[0] if pools else layer.integer("groups", low=1)
+    shaped = len(after) == 3 and kernel.ndim >= 4 and kernel.shape[4:] in ((), (1,)) and kernel.size
+    if shaped and pools and kernel.shape[:2] == (1, 1):
+        kernel = np.broadcast_to(kernel, (groups, *kernel.shape[1:]))
+    if not shaped or len(kernel) != after[0] or after[0] % groups:
+        raise layer.refusal(
+            f"has a kernel {kernel.shape} in {groups} groups, which cannot give shape {after}"
+        )
+    return kernel, groups
+
+
+def _read_geometry(layer: Section, size: Pair, kernel: Integers) -> Geometry:
+    def read_pair(key: str, low: int) -> Pair:
+        values = layer.integers(key, low).ravel()
+        if not values.size:
+            raise layer.refusal(f'has no value in "{key}"')
+        return int(values[0]), int(values[:2][-1])
+
+    extent = kernel.shape[2], kernel.shape[3]
+    return Geometry(size, extent, read_pair("stride", 1), read_pair("padding", 0), read_pair("dilation", 1))
+
+
+def _size_pooled(layer: Section, geometry: Geometry) -> Pair:
+    """SLAYER pads each side by its remainder, and pools the channels stacked one below the other."""
+    rows, columns = (
+        size + size % kernel for size, kernel in zip(geometry.size, geometry.kernel, strict=True)
+    )
+    if geometry != Geometry(geometry.size, geometry.kernel, geometry.kernel) or rows % geometry.kernel[0]:
+        raise layer.refusal(
+            "pools in a way that makes SLAYER mix its channels. It needs a stride equal to its kernel, no "
+            "padding or dilation, and a kernel of 2 or one that divides the height"
+        )
+    return rows // geometry.kernel[0], columns // geometry.kernel[1]
