@@ -1,4 +1,4 @@
-"""Which neurons reach a run of a layer's neurons, found without ever unrolling the layer's synapses."""
+"""Which neurons reach a range of a layer's neurons, found without ever unrolling the layer's synapses."""
 
 from collections.abc import Sequence
 from itertools import accumulate

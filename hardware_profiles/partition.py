@@ -1,4 +1,4 @@
-"""Splitting layers over cores. A core takes a run of one layer's neurons, as long as its limits allow."""
+"""Splitting layers over cores. A core takes consecutive neurons of one layer, as long as its limits allow."""
 
 from bisect import bisect_left
 from collections.abc import Iterator

@@ -17,14 +17,14 @@ def run_chain(trouble, advance):
 
     play = operations.Play.__call__
 
-    def troubled(self, values, run, step):
-        if run == 2 and not trouble.endswith("limit"):
+    def troubled(self, values, clip, step):
+        if clip == 2 and not trouble.endswith("limit"):
             while not Path(trouble).exists():
                 time.sleep(0.02)
             if Path(trouble).name == "killed":
                 os.kill(os.getpid(), signal.SIGKILL)
             raise ZeroDivisionError("the real cause")
-        return play(self, values, run, step)
+        return play(self, values, clip, step)
 
     operations.Play.__call__ = troubled
     if trouble.endswith("limit"):

@@ -26,7 +26,7 @@ from sim.engine.operands import Operands
 from sim.engine.program import WINDOW, Buffer, Field, Op, Pass, Stage, constant, reading, round_up, writing
 
 _STAGES = {"delta": neurons.DELTA, "sigma": neurons.SIGMA, "sigma-delta": neurons.SIGMA_DELTA}
-_CHUNK_BYTES, _CHUNK_RUNS = 2**19, 32
+_CHUNK_BYTES, _CHUNK_CLIPS = 2**19, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +35,8 @@ class Plan:
 
     stages: list[Stage]
     inputs: Buffer
-    """Room for the steps of `chunk_runs` runs."""
-    chunk_runs: int
+    """Room for the steps of `chunk_clips` clips."""
+    chunk_clips: int
     counts: dict[str, Buffer]
     attentions: dict[str, Op]
     outputs: dict[str, Op]
@@ -53,7 +53,7 @@ def make_plan(network: Network, steps: int, continuous: bool = False) -> Plan:
 
 
 def _loops(network: Network) -> list[tuple[list[Node], bool]]:
-    """The nodes in runs, each one node or all that lies within feedback, and whether it is the latter."""
+    """The nodes in groups, each one node or all that lies within feedback, and whether it is the latter."""
     position = {node.name: index for index, node in enumerate(network.nodes)}
     groups: list[tuple[list[Node], bool]] = []
     reach = -1
@@ -121,9 +121,9 @@ class _Planner:
         source, output = self.network.input, self.network.output
         size = 1 if source.bits <= 8 else self._size(source.name)
         clip_bytes = self.steps * source.sites * source.channels * size
-        runs = 1 if self.continuous else int(np.clip(_CHUNK_BYTES // clip_bytes, 1, _CHUNK_RUNS))
-        inputs = Buffer(runs * self.steps, source.sites * source.channels, size, kept=True)
-        take = Op(Kind.COPY, reading(inputs, -self.lead) | {"run_stride": self.steps * inputs.stride})
+        clips = 1 if self.continuous else int(np.clip(_CHUNK_BYTES // clip_bytes, 1, _CHUNK_CLIPS))
+        inputs = Buffer(clips * self.steps, source.sites * source.channels, size, kept=True)
+        take = Op(Kind.COPY, reading(inputs, -self.lead) | {"clip_stride": self.steps * inputs.stride})
         emit = Op(Kind.EMIT, writing(self.emitted[source.name]) | {"counts": self.counts[source.name]})
         self.operands.passes.append(Pass(source.sites, source.channels, [take, emit], self.lead))
         self._end_stage()
@@ -144,7 +144,7 @@ class _Planner:
         return Plan(
             self.stages,
             inputs,
-            runs,
+            clips,
             self.counts,
             self.attentions,
             self.outputs,
@@ -169,7 +169,7 @@ class _Planner:
 
     def _record(self, buffer: Buffer, first: int, rows: int) -> Op:
         size = buffer.width * buffer.size
-        op = Op(Kind.RECORD, reading(buffer, first) | {"target_stride": size, "run_stride": rows * size})
+        op = Op(Kind.RECORD, reading(buffer, first) | {"target_stride": size, "clip_stride": rows * size})
         if not self.continuous:
             self.stages.append(Stage(rows, rows, passes=[Pass(1, 1, [op])]))
         return op

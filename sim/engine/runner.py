@@ -37,10 +37,10 @@ _LOCK = Lock()
 
 def run(network: Network, inputs: Integers, record: bool = False, advance: Advance | None = None) -> Result:
     """Simulate inputs that `sim.simulate` has checked, on as many threads as NUMBA_NUM_THREADS allows."""
-    runs, steps = inputs.shape[:2]
-    threads = min(numba.config.NUMBA_NUM_THREADS, runs)
-    voltages = np.empty((runs, network.output.sites * network.output.channels), np.int32)
-    outputs = empty_outputs(network, runs, steps) if record else {}
+    clips, steps = inputs.shape[:2]
+    threads = min(numba.config.NUMBA_NUM_THREADS, clips)
+    voltages = np.empty((clips, network.output.sites * network.output.channels), np.int32)
+    outputs = empty_outputs(network, clips, steps) if record else {}
     fill = _fill_by_steps if _goes_by_steps(network, steps) else _fill_by_chunks
     activity, seconds = fill(network, inputs, voltages, outputs, threads, advance or (lambda _: None))
     return Result(activity, voltages, outputs, seconds)
@@ -55,14 +55,14 @@ def empty_outputs(network: Network, *leading: int) -> dict[str, Integers]:
     }
 
 
-def sum_activity(network: Network, workspaces: Sequence[Workspace], runs: int, steps: int) -> Activity:
+def sum_activity(network: Network, workspaces: Sequence[Workspace], clips: int, steps: int) -> Activity:
     plan = workspaces[0].plan
     events = {
         name: np.sum([w.events[name] for w in workspaces], axis=0).reshape(network[name].sites, -1)
         for name in plan.counts
     }
     coincidences = {name: sum(w.coincidences(name) for w in workspaces) for name in plan.attentions}
-    return Activity(runs, steps, events, coincidences)
+    return Activity(clips, steps, events, coincidences)
 
 
 def _goes_by_steps(network: Network, steps: int) -> bool:
@@ -75,7 +75,7 @@ def _goes_by_steps(network: Network, steps: int) -> bool:
 def _share_out(
     work: Callable[[W, int], int], items: range, workspaces: Sequence[W], advance: Advance
 ) -> None:
-    """Call `work` on each item, in a thread for each workspace. It returns how many runs it finished."""
+    """Call `work` on each item, in a thread for each workspace. It returns how many clips it finished."""
     idle: SimpleQueue[W] = SimpleQueue()
     for workspace in workspaces:
         idle.put(workspace)
@@ -106,9 +106,9 @@ def _fill_by_steps(
     steppers = [Stepper(network) for _ in range(threads)]
     started = time.perf_counter()
 
-    def run_clip(stepper: Stepper, run: int) -> int:
-        stepper.advance(inputs[run], None, {name: array[run] for name, array in outputs.items()})
-        voltages[run] = stepper.last_voltages
+    def run_clip(stepper: Stepper, clip: int) -> int:
+        stepper.advance(inputs[clip], None, {name: array[clip] for name, array in outputs.items()})
+        voltages[clip] = stepper.last_voltages
         stepper.restart()
         return 1
 
@@ -124,7 +124,7 @@ def _fill_by_chunks(
     threads: int,
     advance: Advance,
 ) -> tuple[Activity, float]:
-    runs, steps = inputs.shape[:2]
+    clips, steps = inputs.shape[:2]
     # A network is planned once, and keeps its workspaces for as long as it lives.
     with _LOCK:
         if network not in _PREPARED or _PREPARED[network].steps != steps:
@@ -135,16 +135,16 @@ def _fill_by_chunks(
         ]
     plan, started = prepared.program.plan, time.perf_counter()
     results = {plan.voltages: voltages} | {plan.outputs[name]: array for name, array in outputs.items()}
-    chunk = min(plan.chunk_runs, -(-runs // threads))
+    chunk = min(plan.chunk_clips, -(-clips // threads))
     for workspace in workspaces:
         workspace.clear_counts()
 
     def run_chunk(workspace: Workspace, first: int) -> int:
-        clips = slice(first, first + chunk)
-        workspace.run(inputs[clips], {op: array[clips] for op, array in results.items()})
-        return len(inputs[clips])
+        chosen = slice(first, first + chunk)
+        workspace.run(inputs[chosen], {op: array[chosen] for op, array in results.items()})
+        return len(inputs[chosen])
 
-    _share_out(run_chunk, range(0, runs, chunk), workspaces, advance)
-    activity = sum_activity(network, workspaces, runs, steps)
+    _share_out(run_chunk, range(0, clips, chunk), workspaces, advance)
+    activity = sum_activity(network, workspaces, clips, steps)
     prepared.idle += workspaces
     return activity, time.perf_counter() - started

@@ -116,16 +116,16 @@ class Workspace:
         rows = self._memory[self.program.offsets[buffer] :][: buffer.nbytes].reshape(-1, buffer.stride)
         return rows.view(f"i{buffer.size}")[:, : buffer.width]
 
-    def run_steps(self, first: int, end: int, runs: int = 1) -> None:
-        interpret(self.program.stages, self._passes, self._ops, runs, first, end)
+    def run_steps(self, first: int, end: int, clips: int = 1) -> None:
+        interpret(self.program.stages, self._passes, self._ops, clips, first, end)
 
     def run(self, inputs: Integers, results: dict[Op, NDArray[Any]]) -> None:
-        """Run up to `chunk_runs` clips. Each of the plan's recording ops in `results` fills its array."""
-        runs, steps = inputs.shape[:2]
-        self._inputs[: runs * steps] = inputs.reshape(runs * steps, -1)
+        """Run up to `chunk_clips` clips. Each of the plan's recording ops in `results` fills its array."""
+        clips, steps = inputs.shape[:2]
+        self._inputs[: clips * steps] = inputs.reshape(clips * steps, -1)
         recorders, targets = [self.program.index[op] for op in results], self._ops["target"]
         targets[recorders] = [array.ctypes.data for array in results.values()]
-        self.run_steps(0, sys.maxsize, runs)
+        self.run_steps(0, sys.maxsize, clips)
         targets[recorders] = 0
         self.collect_counts()
 

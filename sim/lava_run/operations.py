@@ -26,7 +26,7 @@ Values = Mapping[Inlet, Integers]
 class Operation(Protocol):
     inlets: Sequence[Inlet]
 
-    def __call__(self, values: Values, run: int, step: int) -> Integers: ...
+    def __call__(self, values: Values, clip: int, step: int) -> Integers: ...
 
 
 def shared_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -52,9 +52,9 @@ class Play:
     def __init__(self, inputs: Integers) -> None:
         self.inputs = inputs
 
-    def __call__(self, values: Values, run: int, step: int) -> Integers:
-        present = 0 <= run < len(self.inputs) and step >= 0
-        return np.asarray(self.inputs[run, step] if present else np.zeros_like(self.inputs[0, 0]), np.int32)
+    def __call__(self, values: Values, clip: int, step: int) -> Integers:
+        present = 0 <= clip < len(self.inputs) and step >= 0
+        return np.asarray(self.inputs[clip, step] if present else np.zeros_like(self.inputs[0, 0]), np.int32)
 
 
 class Synapses:
@@ -86,7 +86,7 @@ class Synapses:
                 (weight, origins, sparse.csr_matrix((gains[mine], places), (target.sites, len(origins))))
             )
 
-    def __call__(self, values: Values, run: int, step: int) -> Integers:
+    def __call__(self, values: Values, clip: int, step: int) -> Integers:
         self.history[:, 1:] = 0 if step == self.first_step else self.history[:, :-1]
         self.history[:, 0] = sum(values[inlet] for inlet in self.inlets)
         seen = self.history.reshape(len(self.history), -1)
@@ -112,21 +112,21 @@ class Drive:
         self.synapses, self.constant = synapses, constant
         self.inlets: Sequence[Inlet] = list(dict.fromkeys(i for each in synapses for i in each.inlets))
 
-    def __call__(self, values: Values, run: int, step: int) -> Integers:
-        return sum((each(values, run, step) for each in self.synapses), self.constant)
+    def __call__(self, values: Values, clip: int, step: int) -> Integers:
+        return sum((each(values, clip, step) for each in self.synapses), self.constant)
 
 
 class Attend:
-    def __init__(self, node: Attention, runs: int) -> None:
+    def __init__(self, node: Attention, clips: int) -> None:
         self.inlets: Sequence[Inlet] = [Inlet(name) for name in (node.query, node.key, node.value)]
         self.split = (node.groups, node.sites // node.groups, node.heads, node.channels // node.heads)
-        self.coincidences = shared_zeros((runs,), np.int64)
+        self.coincidences = shared_zeros((clips,), np.int64)
 
-    def __call__(self, values: Values, run: int, step: int) -> Integers:
+    def __call__(self, values: Values, clip: int, step: int) -> Integers:
         query, key, value = (values[inlet].reshape(self.split).swapaxes(1, 2) for inlet in self.inlets)
         scores = query @ key.swapaxes(2, 3)
-        if 0 <= run < len(self.coincidences):
-            self.coincidences[run] += scores.sum(dtype=np.int64)
+        if 0 <= clip < len(self.coincidences):
+            self.coincidences[clip] += scores.sum(dtype=np.int64)
         product: Integers = (scores @ value).swapaxes(1, 2)
         return product
 
@@ -141,7 +141,7 @@ class MapClip:
         self.clip = np.zeros((steps, node.sites // bands, source_channels))
         self.mapped: Integers = np.zeros((steps, bands, node.sites // bands, node.channels), np.int32)
 
-    def __call__(self, values: Values, run: int, step: int) -> Integers:
+    def __call__(self, values: Values, clip: int, step: int) -> Integers:
         self.clip[step] = values[self.inlets[0]]
         if step == len(self.clip) - 1:
             products = np.tensordot(self.node.matrix, self.clip, axes=([3, 4], [0, 2]))
@@ -153,23 +153,23 @@ class MapClip:
 class Record:
     """Counts what the input and each population emit, keeps it if asked, and keeps the output's last step."""
 
-    def __init__(self, network: Network, runs: int, steps: int, keep: bool) -> None:
+    def __init__(self, network: Network, clips: int, steps: int, keep: bool) -> None:
         names = [network.input.name, *(node.name for node in network.populations)]
         shapes = {name: (network[name].sites, network[name].channels) for name in names}
         self.inlets: Sequence[Inlet] = [Inlet(name) for name in shapes]
         self.events = {name: shared_zeros(shape, np.int64) for name, shape in shapes.items()}
         self.outputs = {
-            name: shared_zeros((runs, steps, *shape), np.int8 if network.emits_spikes(name) else np.int32)
+            name: shared_zeros((clips, steps, *shape), np.int8 if network.emits_spikes(name) else np.int32)
             for name, shape in shapes.items()
             if keep and name != network.input.name
         }
-        self.last = shared_zeros((runs, *shapes[network.output.name]), np.int32)
+        self.last = shared_zeros((clips, *shapes[network.output.name]), np.int32)
 
-    def __call__(self, values: Values, run: int, step: int) -> Integers:
-        if 0 <= run < len(self.last) and step >= 0:
+    def __call__(self, values: Values, clip: int, step: int) -> Integers:
+        if 0 <= clip < len(self.last) and step >= 0:
             for name, events in self.events.items():
                 events += values[Inlet(name)] != 0
             for name, output in self.outputs.items():
-                output[run, step] = values[Inlet(name)]
-            self.last[run] = values[self.inlets[-1]]
+                output[clip, step] = values[Inlet(name)]
+            self.last[clip] = values[self.inlets[-1]]
         return np.zeros(1, np.int32)

@@ -62,13 +62,13 @@ class _StageModel(PyLoihiProcessModel):
         }
 
     def run_spk(self) -> None:
-        run, step = self.proc_params["schedule"].clock(self.proc_params["latency"], self.time_step)
+        clip, step = self.proc_params["schedule"].clock(self.proc_params["latency"], self.time_step)
         self._receive(late=False)
         values = {}
         for inlet, line in self.lines.items():
             value = self.queues[inlet].popleft()
             values[inlet] = value if step - inlet.late >= line.first_step else np.zeros_like(value)
-        self.s_out.send(self.proc_params["operation"](values, run, step).ravel())
+        self.s_out.send(self.proc_params["operation"](values, clip, step).ravel())
         self._receive(late=True)
 
     def _receive(self, late: bool) -> None:

@@ -31,9 +31,9 @@ class Schedule:
         return self.lead + self.steps
 
     def clock(self, latency: int, time_step: int) -> tuple[int, int]:
-        """The run and its step, for a node of this latency, at Lava's `time_step`, which counts from 1."""
-        run, position = divmod(time_step - 1 - latency, self.period)
-        return run, position - self.lead
+        """The clip and its step, for a node of this latency, at Lava's `time_step`, which counts from 1."""
+        clip, position = divmod(time_step - 1 - latency, self.period)
+        return clip, position - self.lead
 
     def reset_offset(self, name: str, lead_steps: int) -> int:
         """Lava's `time_step`, modulo the period, at which a node starts from rest."""

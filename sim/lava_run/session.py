@@ -35,10 +35,10 @@ def run_clips(
     with watching_processes():
         output.create_runtime(configuration, compile_config={"pypy_channel_size": _CHANNEL_DEPTH})
         started = time.perf_counter()
-        for run in range(len(inputs)):
-            output.run(RunSteps(schedule.period + (latency if run == 0 else 0)))
+        for clip in range(len(inputs)):
+            output.run(RunSteps(schedule.period + (latency if clip == 0 else 0)))
             if not isinstance(neuron, Relay):
-                voltages[run] = (output.v if isinstance(neuron, Cuba) else output.sigma).get()
+                voltages[clip] = (output.v if isinstance(neuron, Cuba) else output.sigma).get()
             advance(1)
         if behind := max(schedule.latency.values()) - latency:
             output.run(RunSteps(behind))

@@ -112,7 +112,7 @@ def _exit_after(function: Callable[..., None], *arguments: Any, **keywords: Any)
 def _work(caller: Connection) -> None:
     import_lava()
     job = caller.recv()
-    caller.send(("result", job(lambda runs: caller.send(("advance", runs)))))
+    caller.send(("result", job(lambda clips: caller.send(("advance", clips)))))
 
 
 @contextmanager

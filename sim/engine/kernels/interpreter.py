@@ -51,12 +51,12 @@ def _execute(op: Any, span: Span) -> None:
 
 
 @kernel
-def _run_pass(work: Any, ops: Any, run: int, step: int, steps: int, counted: bool) -> None:
+def _run_pass(work: Any, ops: Any, clip: int, step: int, steps: int, counted: bool) -> None:
     fresh = step == work.reset
     for site in range(0, work.sites, work.span_sites):
         sites = min(work.span_sites, work.sites - site)
         span = Span(
-            run, step, steps, site, sites, work.channels, work.drive, work.drive_stride, fresh, counted
+            clip, step, steps, site, sites, work.channels, work.drive, work.drive_stride, fresh, counted
         )
         for op in range(work.first_op, work.last_op):
             _execute(ops[op], span)
@@ -65,9 +65,9 @@ def _run_pass(work: Any, ops: Any, run: int, step: int, steps: int, counted: boo
 def _cached(sources: str) -> Callable[[Any, Any, Any, int, int, int], None]:
     """numba looks only at this file to tell whether its cache is stale, but also keys it by the closure."""
 
-    def interpret(stages: Any, passes: Any, ops: Any, runs: int, first_step: int, end_step: int) -> None:
+    def interpret(stages: Any, passes: Any, ops: Any, clips: int, first_step: int, end_step: int) -> None:
         _ = sources
-        for run in range(runs):
+        for clip in range(clips):
             for stage in stages:
                 step, end = first_step, min(stage.steps, end_step)
                 while step < end:
@@ -75,7 +75,7 @@ def _cached(sources: str) -> Callable[[Any, Any, Any, int, int, int], None]:
                     steps = min(stage.window, end - step) if counted else 1
                     for index in range(stage.first_pass, stage.last_pass):
                         if step >= passes[index].start:
-                            _run_pass(passes[index], ops, run, step, steps, counted)
+                            _run_pass(passes[index], ops, clip, step, steps, counted)
                     step += steps
 
     return cached_njit(nogil=True, error_model="numpy")(interpret)

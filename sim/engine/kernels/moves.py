@@ -13,7 +13,7 @@ _BYTE = Lanes(8, 1)
 def copy(op: Any, span: Span) -> None:
     """Each channel of the source drives the same channel at the same site."""
     size, left, right, adds, negate = op.source_size, op.left, op.right, op.adds, op.negate
-    source = op.source + span.run * op.run_stride + span.site * span.channels * size
+    source = op.source + span.clip * op.clip_stride + span.site * span.channels * size
     for step in range(span.steps):
         row, drive = source + (span.step + step) * op.source_stride, span.drive + step * span.drive_stride
         for lane in range(0, span.sites * span.channels, WIDE):
@@ -92,7 +92,7 @@ def record(op: Any, span: Span) -> None:
     size = op.target_stride
     for step in range(span.steps):
         source = op.source + (span.step + step) * op.source_stride
-        target = op.target + span.run * op.run_stride + (span.step + step) * size
+        target = op.target + span.clip * op.clip_stride + (span.step + step) * size
         for byte in range(0, size - WIDE + 1, WIDE):
             store(target + byte, load(BYTES, source + byte))
         for byte in range(size - size % WIDE, size):

@@ -33,7 +33,7 @@ class Kind(IntEnum):
 class Span(NamedTuple):
     """The steps and sites that an op is to do now, and where their drive is."""
 
-    run: int
+    clip: int
     step: int
     steps: int
     site: int
@@ -54,7 +54,7 @@ PASS = _record("first_op last_op start reset sites channels span_sites drive dri
 OP = _record(
     # Buffers: the address of step 0, bytes from step to step, bytes a value. A buffer of int16 may have a
     # second plane for the `high` halves of wider values, which is all 0 until the integer at `wide` is set.
-    "kind source source_stride source_size target target_stride target_size run_stride high wide "
+    "kind source source_stride source_size target target_stride target_size clip_stride high wide "
     # The drive gets (sum << left) >> right, on top of what it holds if `adds`.
     "left right adds negate "
     # Products.
