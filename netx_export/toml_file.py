@@ -10,19 +10,30 @@ from msgspec import inspect
 from netx_export.errors import InputError
 
 T = TypeVar("T")
+MOST_CHARACTERS = 1 << 20
+_DEEP_KEY = re.compile(r"^[^.,#\n]*(?:\.[^.,#\n]*){64}", re.MULTILINE)
 
 
 def read_toml(path: str | Path, type: type[T]) -> T:
     """The file as a `type`, which may be `dict`. Keys and a Literal's choices are read in lower case."""
     try:
-        table = msgspec.toml.decode(Path(path).read_text(encoding="utf-8-sig"))
+        with Path(path).open(encoding="utf-8-sig") as file:
+            text = file.read(MOST_CHARACTERS + 1)
+        if len(text) > MOST_CHARACTERS:
+            raise InputError(
+                f"{path} has over {MOST_CHARACTERS:,} characters, which is the limit. Check the path."
+            )
+        if _DEEP_KEY.search(text):  # the parser's memory grows with the square of a key's depth
+            raise RecursionError
+        return convert(msgspec.toml.decode(text), type, str(path))
+    except RecursionError:
+        raise InputError(f"{path} nests lists or tables too deeply. Correct it.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
     except UnicodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except msgspec.DecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from error
-    return convert(table, type, str(path))
 
 
 def convert(table: dict[str, Any], type: type[T], origin: str) -> T:

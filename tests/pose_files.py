@@ -17,6 +17,27 @@ def walker(frames=6, joints=18, dims=2, seed=0, at=300.0):
     return (np.round(poses * 8) / 8).astype(np.float32)
 
 
+# COCO's joints of somebody who stands, in pixels from the nose.
+_STANDING = [
+    *([0, 0], [4, -4], [-4, -4], [9, -2], [-9, -2], [20, 25], [-20, 25], [28, 55], [-28, 55]),
+    *([30, 85], [-30, 85], [13, 90], [-13, 90], [14, 135], [-14, 135], [15, 180], [-15, 180]),
+]
+
+
+def waver(frames=20, at=200):
+    """A body of COCO's 17 joints, which waves one hand while it drifts to the right."""
+    time = np.arange(frames)
+    poses = np.float32(_STANDING) + np.float32([at, 60]) + np.float32([1, 0]) * time[:, None, None]
+    poses[:, 9] += np.round(20 * np.stack([np.sin(time / 3), np.cos(time / 3) - 1], axis=1))
+    return poses.astype(np.float32)
+
+
+def dump(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(content))
+    return path
+
+
 def save(path, poses):
     path.parent.mkdir(parents=True, exist_ok=True)
     np.save(path, poses)

@@ -55,7 +55,11 @@ def _signature(sources: list[Source]) -> tuple[str, int]:
         hashed.update(code.read_bytes())
     hashed.update(msgspec.msgpack.encode(named_layouts()))
     for source in sources:
-        hashed.update(ascii((source.id, source.label, source.split, source.listed)).encode())
+        hashed.update(
+            ascii(
+                (source.id, source.label, source.split, source.listed, source.labels_file, source.file_split)
+            ).encode()
+        )
         for name in source.files():
             try:
                 status = os.stat(name)  # noqa: PTH116 (a Path for each of 100,000 files doubles the time)
@@ -73,8 +77,7 @@ def _fresh(file: Path, signature: str, layout: Layout | None) -> ParsedClips | N
     store = open_store(file)
     if store is None or store.index.signature != signature:
         return None
-    if layout is None and len(store.index.own_layouts) == 1:
-        layout = named_layouts()[store.index.own_layouts[0]]
+    layout = layout or store.index.own_layout
     used = store.index.layout
     if layout is None or used is None or msgspec.structs.replace(layout, up=used.up) != used:
         return None

@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.joints import other_up
 from lava_sgn.data.layout import NO_SKELETON, Layout
-from lava_sgn.data.problems import count_names, repair_notes
+from lava_sgn.data.plausibility import NO_CONTINUITY, WILD_BONES
+from lava_sgn.data.problems import count_names, repair_notes, unused_notes
 from lava_sgn.data.readers.text import folded
 from lava_sgn.data.splits import SPLIT_NAMES
 from lava_sgn.data.store import Entry, ParsedClips
 from netx_export.errors import InputError
 
 NOBODY = "nobody was detected in any frame"
+_FAULTS = (WILD_BONES, NO_CONTINUITY)
 
 
 def to_dataset(store: ParsedClips, name: str, layout: Layout | None, trust_up: bool) -> Dataset:
@@ -27,7 +29,8 @@ def to_dataset(store: ParsedClips, name: str, layout: Layout | None, trust_up: b
     layout = layout or index.layout
     if layout is None or not len(store.poses):
         reason = entries[0].about.left_out or NOBODY
-        raise InputError(f"{name}: no clip can be used, since {reason}. Check the pose estimator's output.")
+        advice = " Check the pose estimator's output." * (reason not in _FAULTS)
+        raise InputError(f"{name}: no clip can be used, since {reason}.{advice}")
     most = max(len(entry.frames) for entry in entries)
 
     def padded(rows: Iterable[list[int]]) -> NDArray[np.int64]:
@@ -45,7 +48,10 @@ def to_dataset(store: ParsedClips, name: str, layout: Layout | None, trust_up: b
         people=np.array(one_spelling([entry.about.person for entry in entries])),
         views=np.array([entry.about.view for entry in entries]),
         splits=np.full(len(entries), ""),
-        problems=tuple(repair_notes((entry.about.id, entry.repairs) for entry in entries if entry.repairs)),
+        problems=(
+            *repair_notes((entry.about.id, entry.repairs) for entry in entries if entry.repairs),
+            *unused_notes((entry.about.source, entry.about.unused) for entry in entries),
+        ),
         digests=np.array([entry.digest for entry in entries], dtype=np.uint64),
         task="arrays" if layout == NO_SKELETON else "action",
         estimator=next((entry.about.estimator for entry in entries if entry.about.estimator), ""),
@@ -97,11 +103,16 @@ def apply_protocol(dataset: Dataset, entries: list[Entry], path: str | Path, pro
     unused = {"": "in no split"} if present != {""} else {}
     if present & {"gallery", "probe"}:
         unused["val"] = "gait data has no use for a validation split"
+    # GaitGraph's folder, for one, has every walk both in a file of all and in the file of its split.
+    firsts = {(entry.about.id, entry.digest): entry for entry in reversed(entries) if entry.about.corpus}
     reasons = np.array(
         [
-            entry.about.left_out or unused.get(split, "" if entry.frames else NOBODY)
+            "another file has the same clip"
+            if firsts.get((entry.about.id, entry.digest), entry) is not entry
+            else entry.about.left_out or unused.get(split, "" if entry.frames else NOBODY)
             for entry, split in zip(entries, splits, strict=True)
-        ]
+        ],
+        dtype=object,
     )
     # Training clips alone are data without a split, of which a part can be held out.
     renamed = {"train": ""} if present == {"train"} and protocol is None else {}
@@ -122,16 +133,24 @@ def apply_protocol(dataset: Dataset, entries: list[Entry], path: str | Path, pro
         if reason
     ]
     used = replace(dataset.take(reasons == ""), problems=(*left_out, *dataset.problems))
-    _check(used, dataset.take(reasons == NOBODY), path)
+    for reason in (*_FAULTS, NOBODY):
+        _check_losses(used, dataset.take(reasons == reason), reason, path)
+    _check(used, path)
     return used
 
 
-def _check(used: Dataset, empty: Dataset, path: str | Path) -> None:
-    for what, kept, lost in (("class", used.labels, empty.labels), ("split", used.splits, empty.splits)):
+def _check_losses(used: Dataset, dropped: Dataset, reason: str, path: str | Path) -> None:
+    if reason in _FAULTS and len(dropped) > len(used) / 4:
+        others = f" The same holds for {len(dropped) - 1:,} more." * (len(dropped) > 1)
+        raise InputError(f"{path}: {dropped.ids[0]} cannot be used, since {reason}.{others}")
+    for what, kept, lost in (("class", used.labels, dropped.labels), ("split", used.splits, dropped.splits)):
         if gone := sorted(set(lost.tolist()) - set(kept.tolist()) - {""}):
             raise InputError(
-                f'{path}: the {what} "{gone[0]}" is empty, since {NOBODY}. Add clips, or remove it.'
+                f'{path}: the {what} "{gone[0]}" is empty, since {reason}. Add clips, or remove it.'
             )
+
+
+def _check(used: Dataset, path: str | Path) -> None:
     if not len(used):
         raise InputError(f"{path}: no clip can be used. {used.problems[0]} Add clips.")
     name, count = Counter(used.ids.tolist()).most_common(1)[0]

@@ -7,18 +7,18 @@ from numpy.typing import NDArray
 
 from lava_sgn.data.joints import joint_order
 from lava_sgn.data.layout import Layout
+from lava_sgn.data.plausibility import body_sizes
 from lava_sgn.data.recording import Recording
 from netx_export.errors import InputError
 
 LEAST_CONFIDENCE = 0.1
-_MOST_CONFIDENCE = 1.5  # heat maps peak a little above 1
-_PIXELS = 20.0  # x or y of this size is not in metres, nor a share of the image
+_PLACEHOLDERS = (-1, -99, -999, -9999, -1000, -10000)
 _FARTHEST = 1e12
 
 
 def detected(recording: Recording, layout: Layout) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
     """(poses, the layout's joints, 2 or 3) with NaN where undetected, and which detections they are."""
-    order = joint_order(recording, layout)
+    order, _ = joint_order(recording, layout)
     points, confidence = recording.points, recording.confidence
     values = points.shape[2]
     if confidence is None and (values == 4 or (values == 3 and _third_is_confidence(recording, layout))):
@@ -26,12 +26,13 @@ def detected(recording: Recording, layout: Layout) -> tuple[NDArray[np.float32],
     if points.shape[2] not in (2, 3):
         raise InputError(f"it has {values} values a joint. Give x and y, then z or a confidence if you wish.")
     size = reduce(np.maximum, np.abs(points).T).T  # many times as fast as max() along a short axis
-    seen = size < _FARTHEST
+    seen = (size < _FARTHEST) & ~_is_placeholder(points)
     if confidence is not None:
         seen &= ~(confidence < LEAST_CONFIDENCE)
     zero = size == 0
     if zero.any():
-        seen &= ~zero | _origin_joint(points, zero, seen & ~zero)
+        others = seen & ~zero
+        seen &= ~zero | _origin_joint(points, zero, others) | _starts_at_origin(points, zero, others)
     present = np.flatnonzero(seen[:, order].any(axis=1))
     points = points[present]
     points[~seen[present]] = np.nan
@@ -62,13 +63,31 @@ def fill(poses: NDArray[np.float32], layout: Layout) -> NDArray[np.float32]:
 
 
 def _third_is_confidence(recording: Recording, layout: Layout) -> bool:
-    if not recording.bare:
-        return False
-    if layout.third_value:
+    if recording.bare and layout.third_value:
         return layout.third_value == "confidence"
-    points = recording.points
-    least, most = (extreme.reduce(points[..., 2], axis=None, initial=0) for extreme in (np.fmin, np.fmax))
-    return bool(least >= 0 and 0 < most <= _MOST_CONFIDENCE and (np.abs(points[..., :2]) > _PIXELS).any())
+    return recording.third_looks_like_confidence()
+
+
+def _is_placeholder(points: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Such as (-1, -1) or (-999, -999, -999), which some tools write for an undetected joint."""
+    x = points[..., 0]
+    found = (x == points[..., 1]) & (x < 0)
+    if found.any():
+        found &= np.isin(x, _PLACEHOLDERS) & ((points[..., -1] == x) | (points[..., -1] == 0))
+    return np.asarray(found)
+
+
+def _starts_at_origin(
+    points: NDArray[np.float32], zero: NDArray[np.bool_], seen: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """A clip may be centred on where one joint is at first. It is then still near zero a frame later."""
+    found = np.zeros_like(zero)
+    first = int(seen.any(axis=1).argmax())
+    if zero[first].sum() == 1 and first + 1 < len(points) and seen[first + 1, joint := zero[first].argmax()]:
+        pose = points[first, seen[first]]
+        if (pose < 0).any():
+            found[first, joint] = np.linalg.norm(points[first + 1, joint]) < 0.15 * body_sizes(pose)
+    return found
 
 
 def _origin_joint(

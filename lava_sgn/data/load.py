@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from lava_sgn.console import note
 from lava_sgn.data import splits
@@ -12,9 +13,9 @@ from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.layout import Layout, get_layout, named_layouts
 from lava_sgn.data.listing import list_clips, list_data
 from lava_sgn.data.parse import Parser
-from lava_sgn.data.problems import count_names, printable
-from lava_sgn.data.store import ParsedClips, in_memory
-from lava_sgn.data.stretches import cut_stretches
+from lava_sgn.data.problems import count_names, printable, unused_notes
+from lava_sgn.data.store import Entry, in_memory
+from lava_sgn.data.stretches import cut_stretches, split_in_time
 from netx_export.errors import InputError
 
 LayoutChoice = str | Path | Layout | None
@@ -30,17 +31,25 @@ def load(
     what the files settle. `splits` follows `protocol` or the data's default, and is "" where there is none.
     Unless `keep`, no copy of the poses is left in the cache.
     """
-    return announce_problems(load_quietly(path, layout, protocol, keep)[0])
+    return announce_problems(load_quietly(path, layout, protocol, keep).dataset)
+
+
+class Loaded(NamedTuple):
+    dataset: Dataset
+    uncut: Dataset  # the same, unless one long recording of each class was cut into windows
+    entries: list[Entry]  # of all clips, even those that were left out
+    unread: list[str]  # files
+    unused: dict[str, tuple[str, ...]]  # columns, arrays and points, by file
 
 
 def load_quietly(
     path: str | Path, layout: LayoutChoice = None, protocol: str | None = None, keep: bool = True
-) -> tuple[Dataset, ParsedClips]:
-    """As `load`, with the store behind the clips, which also lists those that were left out."""
+) -> Loaded:
+    """As `load`, with what was not used."""
     path, protocol = Path(path), protocol.lower() if protocol else None
-    listing = list_data(path)
     beside = (path if path.is_dir() else path.parent) / "layout.toml"
     chosen, trust_up = choose_layout(layout or (beside if beside.is_file() else None))
+    listing = list_data(path, chosen)
     store = parse_cached(path, listing.sources, chosen, keep)
     entries = store.index.entries
     corpus = entries[0].about.corpus
@@ -48,25 +57,30 @@ def load_quietly(
         raise InputError(
             f"{listing.empty_folders[0]} is an empty class or split. Put clips in it, or remove it."
         )
-    dataset = to_dataset(store, str(path), chosen, trust_up)
-    dataset = apply_protocol(dataset, entries, path, None if protocol in _VALIDATIONS else protocol)
+    uncut = to_dataset(store, str(path), chosen, trust_up)
+    uncut = apply_protocol(uncut, entries, path, None if protocol in _VALIDATIONS else protocol)
     if listing.stretches:
-        dataset = cut_stretches(dataset, entries, listing.stretches, listing.manifest)
+        uncut = cut_stretches(uncut, entries, listing.stretches, listing.manifests[0])
     doubts = [f"Not read as clips: {count_names(listing.unread, 'file')}."] if listing.unread else []
-    doubts += listing.notes
+    doubts += unused_notes(listing.unused.items())
     if isinstance(layout, Layout) and beside.is_file() and get_layout(beside).joints != layout.joints:
         doubts.append(f"{beside} lists other joints than the model has. The clips were read as the model's.")
     name = corpus or printable(path.resolve().name if path.is_dir() else path.stem)
-    dataset = replace(dataset, name=name, protocol=protocol, problems=(*dataset.problems, *doubts))
-    return _VALIDATIONS[protocol](dataset) if protocol in _VALIDATIONS else dataset, store
+    uncut = replace(uncut, name=name, protocol=protocol, problems=(*uncut.problems, *doubts))
+    dataset = split_in_time(uncut, all(entry.about.is_run for entry in entries))
+    if protocol in _VALIDATIONS:
+        dataset = uncut = _VALIDATIONS[protocol](dataset)
+    unused = listing.unused | {entry.about.source: entry.about.unused for entry in entries}
+    unused = {file: names for file, names in unused.items() if names}
+    return Loaded(dataset, uncut, entries, list(map(printable, listing.unread)), unused)
 
 
 def load_clips(paths: Iterable[str | Path], layout: LayoutChoice = None) -> Dataset:
-    """Read clip files or OpenPose folders in the order given, with their paths for ids. None may be empty."""
+    """Read clip files or folders of frames in the order given, with paths for ids. None may be empty."""
     chosen, trust_up = choose_layout(layout)
-    sources = [source for path in paths for source in list_clips(Path(path))]
+    sources = [source for path in paths for source in list_clips(Path(path), chosen)]
     if not sources:
-        raise InputError("No clip was given. Name at least one file or OpenPose folder.")
+        raise InputError("No clip was given. Name at least one file or folder of frames.")
     parser = Parser(chosen)
     store = in_memory(parser.read_all(sources), parser)
     for entry in store.index.entries:

@@ -1,12 +1,14 @@
 """A table that lists files, or stretches of them, with their labels, people, views and splits."""
 
+import glob
 import math
 import re
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from lava_sgn.data.readers.columns import has_coordinates
-from lava_sgn.data.readers.csv_file import open_table, roles
+from lava_sgn.data.readers.columns import has_coordinates, roles
+from lava_sgn.data.readers.csv_file import is_number, open_table
 from lava_sgn.data.readers.text import blaming, folded
 from lava_sgn.data.recording import About
 from lava_sgn.data.splits import SPLIT_NAMES
@@ -19,10 +21,15 @@ _TIME_TITLE = re.compile(
 
 
 class Row(NamedTuple):
+    manifest: Path
     line: int
     file: str  # relative to the manifest
     about: About
     frames: tuple[int, int] | None  # `start` and `end`
+
+    @property
+    def place(self) -> str:
+        return f"{self.manifest}: line {self.line}"
 
 
 def read_manifest(path: Path) -> tuple[list[Row], list[str]]:
@@ -37,12 +44,16 @@ def read_manifest(path: Path) -> tuple[list[Row], list[str]]:
         unused = [
             title for column, title in enumerate(table.header) if title and column not in columns.values()
         ]
+        first_rows = list(islice(table.rows, 2))
+        if _holds_values(path, columns, [row for _, row in first_rows]):
+            return [], []
         bounds = [table.header[columns[role]] for role in ("start", "end") if role in columns]
         if len(bounds) == 1 or any(map(_TIME_TITLE.fullmatch, bounds or unused)):
             found = '" and "'.join(bounds or filter(_TIME_TITLE.fullmatch, unused))
             raise InputError(f'it has "{found}". Give a stretch as "start" and "end", both in frames.')
         rows = [
-            _row(line, {role: row[at].strip() for role, at in columns.items()}) for line, row in table.rows
+            _row(path, line, {role: row[at].strip() for role, at in columns.items()})
+            for line, row in chain(first_rows, table.rows)
         ]
         if not rows:
             raise InputError("it lists no clips. Add a row for each.")
@@ -56,22 +67,36 @@ def read_manifest(path: Path) -> tuple[list[Row], list[str]]:
         return rows, unused
 
 
+def _holds_values(path: Path, columns: dict[str, int], rows: list[list[str]]) -> bool:
+    """Whether the table has the frames themselves: columns of numbers beside a name that is no file."""
+    names = [row[columns.get("file", columns.get("clip", 0))].strip() for row in rows]
+    numbers = sum(
+        is_number(row[at]) for row in rows[:1] for at in range(len(row)) if at not in columns.values()
+    )
+    if numbers < (1 if len(set(names)) < len(names) else 2) or "start" in columns:
+        return False
+    target = glob.escape(str(path.parent / names[0].replace("\\", "/")))
+    return numbers > 32 or not (glob.glob(target) or glob.glob(f"{target}.*"))  # noqa: PTH207
+
+
 def describe_file(rows: list[Row], has_stretches: bool) -> About:
     """What the rows that list one file say of it as a whole."""
     first = rows[0]
     fps = next((row.about.fps for row in rows if row.about.fps), 0.0)
-    lines: dict[object, int] = {}
+    seen: dict[object, Row] = {}
     for row in rows:
         listed = (row.frames, folded(row.about.label)) if has_stretches else None
-        if (earlier := lines.setdefault(listed, row.line)) != row.line:
-            raise InputError(f'line {row.line} lists "{row.file}" again, after line {earlier}. Remove one.')
+        if (earlier := seen.setdefault(listed, row)) is not row:
+            raise InputError(
+                f'{row.place} lists "{row.file}" again, after {_beside(earlier, row)}. Remove one.'
+            )
         if row.about.splits != first.about.splits:
             raise InputError(
-                f'line {row.line} puts "{row.file}" in another split than line {first.line} does. Keep a '
-                f"recording in one split, since its stretches resemble one another."
+                f'{row.place} puts "{row.file}" in another split than {_beside(first, row)} does. '
+                f"Keep a recording in one split, since its stretches resemble one another."
             )
         if row.about.fps not in (0, fps):
-            raise InputError(f'line {row.line} gives "{row.file}" another fps than {fps:g}. Correct it.')
+            raise InputError(f'{row.place} gives "{row.file}" another fps than {fps:g}. Correct it.')
     if not has_stretches:
         return first.about
     people, views = {row.about.person for row in rows} - {""}, {row.about.view for row in rows} - {""}
@@ -79,7 +104,11 @@ def describe_file(rows: list[Row], has_stretches: bool) -> About:
     return About(person=person, view=view, splits=first.about.splits, fps=fps)
 
 
-def _row(line: int, cells: dict[str, str]) -> Row:
+def _beside(row: Row, named: Row) -> str:
+    return f"line {row.line}" + f" of {row.manifest.name}" * (row.manifest != named.manifest)
+
+
+def _row(path: Path, line: int, cells: dict[str, str]) -> Row:
     name = (cells.get("file") or cells.get("clip", "")).replace("\\", "/")
     split = cells.get("split", "")
     if "split" in cells and split.lower() not in SPLIT_NAMES:
@@ -90,7 +119,7 @@ def _row(line: int, cells: dict[str, str]) -> Row:
     person = cells.get("subject") or cells.get("body", "")
     splits = {"": SPLIT_NAMES[split.lower()]} if split else {}
     about = About("", cells.get("label", ""), person, cells.get("view", ""), splits, fps=fps)
-    return Row(line, name, about, _frames(line, cells.get("start", ""), cells.get("end", "")))
+    return Row(path, line, name, about, _frames(line, cells.get("start", ""), cells.get("end", "")))
 
 
 def _frames(line: int, start: str, end: str) -> tuple[int, int] | None:

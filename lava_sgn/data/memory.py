@@ -12,9 +12,9 @@ from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.layout import NO_SKELETON
 from lava_sgn.data.load import LayoutChoice, choose_layout
 from lava_sgn.data.parse import Parser
-from lava_sgn.data.readers.arrays import clip_from_array
+from lava_sgn.data.readers.shapes import to_recording
 from lava_sgn.data.readers.text import blaming
-from lava_sgn.data.recording import About, as_floats, from_channels
+from lava_sgn.data.recording import About, as_floats, as_label
 from lava_sgn.data.store import in_memory
 from netx_export.errors import InputError
 
@@ -48,8 +48,7 @@ def from_arrays(
     def cleaned() -> Iterator[Clip]:
         for index, (array, (label, split, person)) in enumerate(zip(arrays, facts, strict=True)):
             with blaming(f"{name}: clip {index}"):
-                values = as_floats(array)
-                recording = from_channels(values) if chosen == NO_SKELETON else clip_from_array(values)
+                recording = to_recording(as_floats(array), chosen)
                 recording.about = About(str(index), label, person, "", {"": split} if split else {}, fps=fps)
                 yield parser.clean(recording)
 
@@ -66,6 +65,4 @@ def _texts(values: Any, what: str, clips: int) -> list[str]:
         raise InputError(
             f"There are {clips} clips, but the {what} have the shape {found.shape}. Give one a clip."
         )
-    return [
-        str(int(item) if isinstance(item, float) and item.is_integer() else item) for item in found.tolist()
-    ]
+    return [as_label(item) for item in found.tolist()]

@@ -9,11 +9,13 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import nullcontext, suppress
 
 from lava_sgn.console import progress
+from lava_sgn.data import limits
 from lava_sgn.data.clip import Clip, clean
-from lava_sgn.data.joints import layouts_for, settle
-from lava_sgn.data.layout import Layout
+from lava_sgn.data.joints import settle
+from lava_sgn.data.layout import NO_SKELETON, Layout
 from lava_sgn.data.readers.text import blaming
 from lava_sgn.data.recording import Recording
 from lava_sgn.data.sources import Source, recordings
@@ -28,35 +30,53 @@ class Parser:
     """Cleans clips under one layout: the one given, or else that which the first pose settles."""
 
     def __init__(self, layout: Layout | None, everybody: bool = False) -> None:
-        self.layout, self.everybody = layout, everybody
-        self.own_layouts: list[str] | None = None
-        """The named layouts that the first pose could have."""
+        self.layout = self.given_layout = layout
+        self.everybody = everybody
+        self.started = False
+        self.own_layout: Layout | None = None
+        """What the first pose settles, if anything, whether or not a layout was given."""
+        self._channels: tuple[str, ...] = ()
 
     def read(self, source: Source) -> Iterator[Clip]:
         with blaming(source.path):
-            count = 0
-            for count, recording in enumerate(recordings(source, self.layout), 1):
+            count = given = filled = 0
+            for count, recording in enumerate(recordings(source, self.given_layout), 1):
                 try:
-                    yield self.clean(recording)
+                    clip = self.clean(recording)
+                    given += recording.points.size
+                    filled += max(clip.filled_values, len(recording.numbers))
+                    limits.at_most_filled(filled, given)
                 except InputError as error:
                     raise InputError(f"clip {recording.about.id}: {error}" if count > 1 else error) from error
+                yield clip
             if not count:
-                raise InputError("it holds no clips. Export it again, or remove it.")
+                raise InputError("it holds no clips. Remove it.")
 
     def clean(self, recording: Recording) -> Clip:
         if not recording.points.size or recording.about.left_out:
             return Clip(recording.about, [], {}, recording.numbers)
-        if self.own_layouts is None:
-            self.own_layouts = [layout.name for layout in layouts_for(recording)]
-        self.layout = self.layout or settle(recording)
+        if not self.started and self.layout != NO_SKELETON:
+            with suppress(InputError) if self.layout else nullcontext():
+                self.own_layout = settle(recording)
+        self.started, self.layout = True, self.layout or self.own_layout
+        assert self.layout is not None
+        if self.layout == NO_SKELETON:
+            self._order_channels(recording)
         return clean(recording, self.layout, self.everybody)
+
+    def _order_channels(self, recording: Recording) -> None:
+        """Tables that name their channels may list them in different orders."""
+        names = recording.joints
+        self._channels = self._channels or names
+        if names != self._channels and sorted(names) == sorted(set(self._channels)):
+            recording.points = recording.points[..., [names.index(name) for name in self._channels]]
 
     def read_all(self, sources: list[Source]) -> Iterator[Clip]:
         """In the order of `sources`."""
         workers = 1 if multiprocessing.current_process().daemon else min(_cores(), _MOST_WORKERS)
         waiting = deque(sources)
         with progress("Reading clips", len(sources)) as advance:
-            while waiting and (workers == 1 or self.own_layouts is None or len(waiting) < _LEAST_SOURCES):
+            while waiting and (workers == 1 or not self.started or len(waiting) < _LEAST_SOURCES):
                 yield from self.read(waiting.popleft())
                 advance(1)
             try:

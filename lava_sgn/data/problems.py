@@ -1,15 +1,22 @@
 """Sentences that tell a user what was wrong with the data, and what was done about it."""
 
-import os
+import re
 from collections.abc import Iterable, Sequence
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_MOST_NAMED = 40
 _REPAIRS = {
     "missing_values": "Values that are missing or not finite, and were interpolated: {count:,}, in {clips}.",
     "undetected_joints": "Undetected joints (zero, NaN, low confidence) filled in: {count:,}, in {clips}.",
     "absent_joints": "Joints detected in no frame, and put on their neighbours: {count:,}, in {clips}.",
     "empty_frames": "Empty frames filled in: {count:,}, in {clips}.",
     "cut_frames": "Empty frames cut from the start or the end: {count:,}, in {clips}.",
-    "bystanders": "People left out, who hardly move or come after the two main ones: {count:,}, in {clips}.",
+    "bystanders": "People left out, who hardly move, only pass by or come after the two main ones: "
+    "{count:,}, in {clips}.",
+    "followed_by_nearness": "People were followed by nearness in {clips}, since bodies jump under the file's "
+    "own ids or order.",
+    "ids_joined": "A person's id changes in {clips}. Each person was followed through the change.",
+    "jumps_kept": "The body often jumps by its own size in {clips}. Public data is left as it was published.",
     "read_as_confidence": "A joint's third value was read as a confidence in {clips}. If it is z, put "
     'third_value = "z" in a layout file.',
     "read_as_z": "A joint's third value lies between 0 and 1, and was read as z, in {clips}. If it is a "
@@ -19,7 +26,7 @@ _REPAIRS = {
 
 def printable(name: str) -> str:
     r"""A file's name as valid text: a byte that is not UTF-8 is written like "\xe9"."""
-    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
+    return name if name.isascii() else _SURROGATE.sub(lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", name)
 
 
 def count_names(names: Sequence[str], noun: str = "clip", shown: int | None = 3) -> str:
@@ -29,6 +36,19 @@ def count_names(names: Sequence[str], noun: str = "clip", shown: int | None = 3)
 
 
 some = count_names
+
+
+def unused_notes(clips: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:
+    """From each clip's file, and the columns, arrays and points in it that were not used."""
+    files: dict[tuple[str, ...], dict[str, None]] = {}
+    for file, unused in clips:
+        if unused:
+            files.setdefault(unused, {})[file] = None
+    return [
+        f"Not used in {count_names(list(names), 'file')}: {', '.join(unused[:_MOST_NAMED])}"
+        f"{f' and {len(unused) - _MOST_NAMED:,} more' * (len(unused) > _MOST_NAMED)}."
+        for unused, names in files.items()
+    ]
 
 
 def repair_notes(clips: Iterable[tuple[str, dict[str, int]]]) -> list[str]:

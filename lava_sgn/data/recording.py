@@ -1,7 +1,9 @@
 """What every reader gives: the poses of one clip as the file has them, before any cleaning."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -9,6 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from lava_sgn.data import limits
 from netx_export.errors import InputError
+
+_MOST_CONFIDENCE = 1.5  # heat maps peak a little above 1
+_PIXELS = 20.0  # x or y of this size is not in metres, nor a share of the image
 
 
 class About(msgspec.Struct, array_like=True, gc=False):
@@ -30,6 +35,10 @@ class About(msgspec.Struct, array_like=True, gc=False):
     """How many of the file's frame numbers pass in a second; 0 if unknown."""
     estimator: str = ""
     """The pose estimator, if it was our own."""
+    unused: tuple[str, ...] = ()
+    """The columns, arrays and points of its file that were not used."""
+    is_run: bool = False
+    """Only a change of label sets it apart from the other clips of its file."""
     source: str = ""
     """The id of the file or folder that it was read from."""
 
@@ -48,6 +57,24 @@ class Recording:
     layout: str = ""  # the named layout that the format implies
     joints: tuple[str, ...] = ()  # the file's own names for them
     about: About = field(default_factory=About)
+    ghosts: int = 0  # bodies that the reader left out
+    published: bool = False  # from a public data set, whose poses must stay as others have used them
+
+    def renumber(self, numbers: Sequence[int]) -> None:
+        """Give the frames, which count from 0, the numbers that they have in the file."""
+        positions, self.numbers = timeline(numbers)
+        self.frames = positions[self.frames]
+
+    def third_looks_like_confidence(self) -> bool:
+        """In a bare array: whether each joint's third value is a share, beside x and y in pixels."""
+        if not self.bare or self.points.shape[2] != 3:
+            return False
+        third = self.points[..., 2]
+        third = third[third != -1]
+        least, most = (extreme.reduce(third, initial=0) for extreme in (np.fmin, np.fmax))
+        return bool(
+            least >= 0 and 0 < most <= _MOST_CONFIDENCE and (np.abs(self.points[..., :2]) > _PIXELS).any()
+        )
 
 
 def from_array(poses: NDArray[np.float32], confidence: NDArray[np.float32] | None = None) -> Recording:
@@ -86,11 +113,26 @@ def timeline(numbers: Sequence[int] | NDArray[np.int64]) -> tuple[NDArray[np.int
         return np.zeros(len(numbers), dtype=np.int64), np.array(numbers, dtype=np.int64)
     distinct, which = np.unique(np.asarray(numbers, dtype=np.int64), return_inverse=True)
     steps = np.diff(distinct)
-    positions = np.cumsum([0, *np.rint(steps / steps.min(initial=1 << 62))], dtype=np.int64)
+    positions = np.cumsum(np.append(0, np.rint(steps / steps.min(initial=1 << 62))), dtype=np.int64)
     limits.at_most(int(positions[-1]) + 1, limits.FRAMES_PER_CLIP, "frames from first number to last")
-    return positions[which], np.rint(np.interp(range(positions[-1] + 1), positions, distinct)).astype(
+    return positions[which], np.rint(np.interp(np.arange(positions[-1] + 1), positions, distinct)).astype(
         np.int64
     )
+
+
+def as_label(value: object) -> str:
+    """The same for 3, 3.0 and b"3"."""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def as_fps(value: Any) -> float:
+    """0, for unknown, unless it is a sound rate."""
+    try:
+        return float(value) if 0 < float(value) < math.inf else 0.0
+    except (ValueError, TypeError, OverflowError):
+        return 0.0
 
 
 def as_floats(values: ArrayLike) -> NDArray[np.float32]:
@@ -99,4 +141,6 @@ def as_floats(values: ArrayLike) -> NDArray[np.float32]:
         with np.errstate(over="ignore", invalid="ignore"):
             return np.array(values, dtype=np.float32)
     except (ValueError, TypeError, OverflowError) as error:
-        raise InputError("its poses are not lists of numbers, all of one length. Export it again.") from error
+        raise InputError(
+            "it is not lists of numbers, all of one length. Give every frame the same values."
+        ) from error

@@ -1,6 +1,5 @@
 """The files that clips come from, and the reader that each needs."""
 
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -9,25 +8,28 @@ from natsort import natsorted
 
 from lava_sgn.data.layout import NO_SKELETON, Layout
 from lava_sgn.data.problems import printable
-from lava_sgn.data.readers import arrays, json_files, kinect, pickles, public, tables
+from lava_sgn.data.readers import arrays, frame_files, json_files, kinect, pickles, public, tables
 from lava_sgn.data.recording import About, Recording
 from netx_export.errors import InputError
 
-READERS: dict[str, Callable[[Path], Iterator[Recording]]] = {
+Reader = Callable[[Path, Layout | None], Iterator[Recording]]
+"""From a file, and the layout if the user gave one, to the file's clips."""
+
+READERS: dict[str, Reader] = {
     ".npy": arrays.read_npy,
     ".npz": arrays.read_npz,
     ".csv": tables.read_table,
     ".tsv": tables.read_table,
+    ".txt": tables.read_table,
     ".json": json_files.read_json,
     ".jsonl": json_files.read_json_lines,
     ".pkl": pickles.read_pickle,
     ".skeleton": kinect.read_ntu,
 }
-_FRAME_FILE = re.compile(r"(.*?)[_-]?\d+(_keypoints)?\.json", re.IGNORECASE)
 
 
 class Source(msgspec.Struct, array_like=True, gc=False):
-    """A file, or the files in a folder that hold one OpenPose frame each."""
+    """A file, or the files in a folder that hold one frame each."""
 
     path: str
     id: str
@@ -36,9 +38,14 @@ class Source(msgspec.Struct, array_like=True, gc=False):
     split: str = ""
     listed: About | None = None  # what a manifest says
     named: bool = False  # the user gave this path, and knows the clip by it
+    labels_file: str = ""  # the y.npy of an X.npy
+    file_split: str = ""  # by the file's name, as in "train.csv"
 
     def files(self) -> list[str]:
-        return [f"{self.path}/{name}" for name in self.frame_files] or [self.path]
+        return [f"{self.path}/{name}" for name in self.frame_files] or [
+            self.path,
+            *filter(None, [self.labels_file]),
+        ]
 
 
 def in_order(sources: list[Source]) -> list[Source]:
@@ -46,37 +53,35 @@ def in_order(sources: list[Source]) -> list[Source]:
     return natsorted(sources, key=lambda source: source.id)
 
 
-def reader_for(name: str) -> Callable[[Path], Iterator[Recording]] | None:
+def reader_for(name: str) -> Reader | None:
     return (
         kinect.read_kard if public.KARD_FILE.fullmatch(name) else READERS.get(name[name.rfind(".") :].lower())
     )
 
 
-def openpose_videos(folder: str, names: list[str]) -> dict[str, list[str]]:
-    """Those of a folder's files that are OpenPose frames, by the name of their video."""
-    videos: dict[str, list[str]] = {}
-    for name in names:
-        if match := _FRAME_FILE.fullmatch(name):
-            videos.setdefault(match[1], []).append(name)
-    return {video: files for video, files in videos.items() if _is_openpose(Path(folder, files[0]))}
-
-
 def recordings(source: Source, layout: Layout | None) -> Iterator[Recording]:
-    """A manifest's word comes first. Then a folder's split counts before the file's, and its label after."""
+    """The source's clips, with what a manifest and the folders say of them.
+
+    The manifest wins. A folder's split wins over the file's, and the file's label over the folder's.
+    """
     path = Path(source.path)
     if source.frame_files:
-        found = json_files.read_openpose(path, source.frame_files)
-    elif layout == NO_SKELETON:
-        found = arrays.read_channels(path)
+        found = frame_files.read_frames(path, source.frame_files, layout)
+    elif source.labels_file:
+        found = arrays.read_labelled_npy(path, Path(source.labels_file), layout)
     elif reader := reader_for(path.name):
-        found = reader(path)
+        found = reader(path, layout)
     else:
         raise InputError(
-            f"this kind of file is not read. Give an OpenPose folder, or one of: {' '.join(READERS)}."
+            f"this kind of file is not read. Give a folder with a file a frame, or one of: "
+            f"{' '.join(READERS)}."
         )
     listed = source.listed or About()
     for recording in found:
         about = recording.about
+        if layout == NO_SKELETON and recording.points.size and recording.points.shape[1] != 1:
+            raise InputError("it holds skeletons, but the layout is none. Give arrays or tables of channels.")
+        recording.published |= bool(about.corpus)
         if source.named and about.id in (path.stem, ""):
             about.id = source.id
         elif not about.corpus:
@@ -85,11 +90,8 @@ def recordings(source: Source, layout: Layout | None) -> Iterator[Recording]:
         about.folder = "" if about.corpus or listed.person or listed.label else source.label
         about.person, about.view = listed.person or about.person, listed.view or about.view
         about.splits = listed.splits or ({"": source.split} if source.split else about.splits)
-        about.fps, about.source = listed.fps or about.fps, printable(source.id)
+        about.splits = about.splits or ({"": source.file_split} if source.file_split else {})
+        about.fps, about.source = listed.fps or about.fps, printable(source.id or path.name)
         about.id, about.label, about.folder = map(printable, (about.id, about.label, about.folder))
+        about.unused = tuple(map(printable, about.unused))
         yield recording
-
-
-def _is_openpose(path: Path) -> bool:
-    with path.open("rb") as file:
-        return b'"people"' in file.read(256).lower().partition(b"[")[0]

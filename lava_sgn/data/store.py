@@ -33,7 +33,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
 class Index(msgspec.Struct):
     signature: str
     layout: Layout | None
-    own_layouts: list[str]
+    own_layout: Layout | None
     dims: int
     in_image: bool
     entries: list[Entry]
@@ -65,7 +65,7 @@ def write_store(file: BinaryIO, clips: Iterable[Clip], parser: Parser, signature
             file.write(track.poses.tobytes())
         entries.append(_entry(clip))
     index = msgspec.msgpack.encode(
-        Index(signature, parser.layout, parser.own_layouts or [], dims, in_image, entries)
+        Index(signature, parser.layout, parser.own_layout, dims, in_image, entries)
     )
     file.write(index + len(index).to_bytes(8, "little"))
 

@@ -11,8 +11,14 @@ from lava_sgn.data.catalogue import NOBODY, one_spelling
 from lava_sgn.data.dataset import Dataset, digest
 from lava_sgn.data.manifest import Row
 from lava_sgn.data.problems import count_names
+from lava_sgn.data.splits import HELD_OUT_SHARE
 from lava_sgn.data.store import Entry
 from netx_export.errors import InputError
+
+_WINDOW_FRAMES = 30
+_LEAST_WINDOWS = 5  # of a class
+_LEAST_WINDOW_FRAMES = 8
+_LONG_FRAMES = 600
 
 
 def cut_stretches(
@@ -32,7 +38,7 @@ def cut_stretches(
             start, end = row.frames or (first, limit)
             if start < first or end > limit:
                 raise InputError(
-                    f'{manifest}: line {row.line} has the stretch {start} to {end}, but "{row.file}" has the '
+                    f'{row.place} has the stretch {start} to {end}, but "{row.file}" has the '
                     f"frames {first} to {limit - 1}. Correct it; the end is one past the last frame."
                 )
             found.append((owner, start, end, row.line, row.about))
@@ -57,6 +63,47 @@ def cut_stretches(
     notes = [f"Left out {count_names(stretches.ids[empty].tolist())}: {NOBODY}."] if empty.any() else []
     whole = replace(recordings, labels=np.full(len(recordings), ""))
     return replace(stretches.take(~empty), recordings=whole, problems=(*notes, *recordings.problems))
+
+
+def split_in_time(dataset: Dataset, are_runs: bool) -> Dataset:
+    """Where each class is one long recording, cut windows that do not overlap, and test on the last fifth.
+
+    `are_runs`: the clips are runs of one label in a table, of which a class may have a few. Other data is
+    returned as it is.
+    """
+    classes, owners, clips = np.unique(dataset.labels, return_inverse=True, return_counts=True)
+    lengths = dataset.spans[..., 1].max(axis=1)
+    is_few = (
+        np.median(clips) < _LEAST_WINDOWS if are_runs else clips.max() == 1 and lengths.min() >= _LONG_FRAMES
+    )
+    window = min(_WINDOW_FRAMES, int(np.bincount(owners, lengths).min()) // _LEAST_WINDOWS)
+    if (
+        len(classes) < 2
+        or (dataset.splits != "").any()
+        or dataset.recordings
+        or not is_few
+        or window < _LEAST_WINDOW_FRAMES
+    ):
+        return dataset
+    rows, starts, ends = [], [], []
+    for clip in range(len(dataset)):
+        numbers = max(dataset.frame_numbers(clip), key=len)
+        for first in range(0, max(1, len(numbers) - window + 1), window):
+            rows.append(clip)
+            starts.append(numbers[first])
+            ends.append(numbers[first : first + window][-1] + 1)
+    windows = cut(dataset, np.array(rows), np.array(starts), np.array(ends))
+    tested = np.zeros(len(windows), dtype=bool)
+    for label in classes:
+        own = np.flatnonzero(windows.labels == label)
+        tested[own[-max(1, round(HELD_OUT_SHARE * len(own))) :]] = True
+    note = (
+        f"The classes have too few recordings to hold any out, so they were cut into {len(windows):,} "
+        f"windows of {window} frames, and the last fifth of each class is tested. That flatters the "
+        f"accuracy: test on another recording too."
+    )
+    splits, problems = np.where(tested, "test", "train"), (*dataset.problems, note)
+    return replace(windows, splits=splits, recording_ids=windows.ids, problems=problems)
 
 
 def cut(

@@ -89,7 +89,7 @@ def _poses(line: str, layout: Layout, dims: int) -> NDArray[np.float32]:
     people = people_in(parse_json(line))
     if not people:
         return np.zeros((0, len(layout.joints), dims), dtype=np.float32)
-    points, _ = detected(gather([(0, people)]), layout)
+    points, _ = detected(gather([(0, people)], layout), layout)
     if points.shape[2] != dims:
         raise InputError(
             f"its poses are {points.shape[2]}D, but the model was trained on {dims}D ones. Send those."

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lava_sgn.data.layout import Layout
+from lava_sgn.data.layout import NO_SKELETON, Layout
 from netx_export.atomic import replacing
 from netx_export.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.collections import PathCollection
+    from matplotlib.figure import Figure
 
 _LEFT, _RIGHT, _MIDDLE = "#0072b2", "#d55e00", "#666666"
 _FRAMES_DRAWN = 8
@@ -53,19 +54,30 @@ def draw_pose(
 
 
 def plot_clip(tracks: list[NDArray[np.float32]], layout: Layout, title: str, path: Path) -> None:
-    """Save a row of evenly spaced frames for each person, all at one scale."""
+    """Save a row of evenly spaced frames for each person, or an array's channels over time."""
     from matplotlib.figure import Figure
 
-    columns = min(_FRAMES_DRAWN, max(map(len, tracks)))
-    figure = Figure(figsize=(max(1.6 * columns, 5), 2.8 * len(tracks) + 0.4), layout="constrained")
-    kinds = figure.canvas.get_supported_filetypes()
-    if path.suffix[1:].lower() not in kinds:
+    figure = Figure(figsize=(8, 3.5), layout="constrained")
+    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
         raise InputError(f"{path} does not name a kind of picture. End it in .png, .svg or .pdf.")
+    if layout == NO_SKELETON:
+        axes = figure.subplots()
+        figure.colorbar(
+            axes.imshow(tracks[0][:, 0].T, aspect="auto", origin="lower", interpolation="nearest")
+        )
+        axes.set(xlabel="step", ylabel="channel")
+    else:
+        _draw_frames(figure, tracks, layout)
+    figure.suptitle(title, parse_math=False)
+    with replacing(path) as partial:
+        figure.savefig(partial, dpi=120)
+
+
+def _draw_frames(figure: "Figure", tracks: list[NDArray[np.float32]], layout: Layout) -> None:
+    columns = min(_FRAMES_DRAWN, max(map(len, tracks)))
+    figure.set_size_inches(max(1.6 * columns, 5), 2.8 * len(tracks) + 0.4)
     grid = figure.subplots(len(tracks), columns, sharex=True, sharey=True, squeeze=False)
     for row, poses in zip(grid, tracks, strict=True):
         for axes, frame in zip(row, np.linspace(0, len(poses) - 1, columns).round().astype(int), strict=True):
             draw_pose(axes, poses[frame] - (poses[frame].min(axis=0) + poses[frame].max(axis=0)) / 2, layout)
             axes.set_title(f"frame {frame}", fontsize=9)
-    figure.suptitle(title, parse_math=False)
-    with replacing(path) as partial:
-        figure.savefig(partial, dpi=120)

@@ -1,166 +1,181 @@
-"""NumPy files: a clip in a `.npy` or `.npz`, or a whole data set in one of CTR-GCN's archives."""
+"""NumPy files: one clip, or many in one array with their labels in another."""
 
 import math
+import re
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
-from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lava_sgn.data import limits
+from lava_sgn.data.dataset import Floats
+from lava_sgn.data.layout import NO_SKELETON, Layout
 from lava_sgn.data.readers import public
-from lava_sgn.data.recording import About, Recording, as_floats, from_array, from_channels
+from lava_sgn.data.readers.npy_format import (
+    read_array,
+    read_header,
+    read_parts,
+    read_values,
+    refusing_damage,
+    shape_of,
+)
+from lava_sgn.data.readers.shapes import to_recording
+from lava_sgn.data.readers.text import STILLS, blaming, split_in_name
+from lava_sgn.data.recording import About, Recording, as_floats, as_fps, as_label, from_array
 from netx_export.errors import InputError
 
-_POSES = ("keypoints", "keypoint", "poses", "pose", "skeletons", "skeleton", "joints", "data", "x")
+_POSES = (
+    "keypoints",
+    "keypoint",
+    "poses",
+    "pose",
+    "landmarks",
+    "skeletons",
+    "skeleton",
+    "joints",
+    "data",
+    "x",
+)
 _SCORES = ("scores", "keypoint_scores", "keypoint_score", "confidence", "conf", "visibility")
-_PEOPLE_AXIS = 4  # the longest axis that is taken for people
+_CLIPS_WORD = re.compile(rf"(?<![a-z])({'|'.join(_POSES)}|features|sequences|inputs)(?![a-z])")
+_LABEL_KINDS = "fiubUS"
 
 
-def read_npy(path: Path) -> Iterator[Recording]:
-    with _undamaged(), path.open("rb") as file:
-        poses = _array(file)
-    recording = clip_from_array(as_floats(poses))
+def label_names(name: str) -> list[str]:
+    """What the labels of the array or file `name` may be called, in lower case: "y_train" for "X_train"."""
+    name = name.lower()
+    if not _CLIPS_WORD.search(name):
+        return []
+    return [_CLIPS_WORD.sub(word, name, count=1) for word in ("y", "labels", "label", "targets")]
+
+
+def are_labels_of(labels_path: str, path: str) -> bool:
+    """Labels have fewer axes than their clips. A damaged file is left for its reader to report."""
+    try:
+        return len(shape_of(labels_path, _LABEL_KINDS)) < len(shape_of(path))
+    except (InputError, OSError):
+        return False
+
+
+def read_npy(path: Path, layout: Layout | None) -> Iterator[Recording]:
+    with refusing_damage(), path.open("rb") as file:
+        poses = read_array(file)
+    recording = to_recording(as_floats(poses), layout)
     if (
         poses.dtype == np.int16
         and poses.shape[1:] == (20, 3)
         and public.KGBD_PATH.search(path.absolute().as_posix())
     ):
-        recording.layout = "kgbd20"
+        recording.layout, recording.published = "kgbd20", True
     yield recording
 
 
-def read_channels(path: Path) -> Iterator[Recording]:
-    with _undamaged(), path.open("rb") as file:
-        if path.suffix.lower() == ".npz":
-            with zipfile.ZipFile(file) as archive, archive.open(archive.namelist()[0]) as member:
-                yield from_channels(as_floats(_array(member)))
-        else:
-            yield from_channels(as_floats(_array(file)))
+def read_labelled_npy(path: Path, labels_path: Path, layout: Layout | None) -> Iterator[Recording]:
+    with blaming(labels_path.name), refusing_damage(), labels_path.open("rb") as file:
+        labels = read_array(file, _LABEL_KINDS)
+    with refusing_damage(), path.open("rb") as file:
+        yield from _labelled_clips(file, labels, layout, path.stat().st_size)
 
 
-def read_npz(path: Path) -> Iterator[Recording]:
-    with path.open("rb") as file, _undamaged(), zipfile.ZipFile(file) as archive:
+def read_npz(path: Path, layout: Layout | None) -> Iterator[Recording]:
+    with path.open("rb") as file, refusing_damage(), zipfile.ZipFile(file) as archive:
         members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
+        unpacked = sum(member.file_size for member in archive.infolist())
+        size = path.stat().st_size
+        limits.at_most(
+            unpacked, max(8 * limits.VALUES_PER_CLIP, limits.UNPACKING * size), "bytes once unpacked"
+        )
 
-        def array(key: str) -> NDArray[np.float32]:
+        def take(*keys: str, kinds: str = "fiub") -> NDArray[Any] | None:
+            for key in keys:
+                if key in members:
+                    with archive.open(members.pop(key)) as member:
+                        return read_array(member, kinds)
+            return None
+
+        fps, scores = take("fps"), take(*_SCORES)
+        labelled = {key: take(*label_names(key), kinds=_LABEL_KINDS) for key in list(members)}
+        keys = [key for key, labels in labelled.items() if labels is not None]
+        keys = keys or [key for key in _POSES if key in members] or list(members)
+        if len({split_in_name(key) for key in keys}) < len(keys) or not keys:
+            raise InputError(f'its arrays are {", ".join(members) or "none"}. Name that of the clip "data".')
+        unused = tuple(key for key in members if key not in keys)
+        for key in keys:
             with archive.open(members[key]) as member:
-                return as_floats(_array(member))
+                if (labels := labelled[key]) is not None and labels.size > 1:
+                    clips = _labelled_clips(member, labels, layout, size)
+                else:
+                    clip = to_recording(
+                        as_floats(read_array(member)), layout, None if scores is None else as_floats(scores)
+                    )
+                    clip.about.label = "" if labels is None or not labels.size else as_label(labels.item())
+                    clips = iter([clip])
+                for recording in clips:
+                    about, split = recording.about, split_in_name(key)
+                    about.id = "/".join(filter(None, (split, about.id)))
+                    about.splits, about.unused = {"": split} if split else {}, unused
+                    about.fps = as_fps(fps.item()) if fps is not None and fps.size == 1 else 0.0
+                    yield recording
 
-        if splits := [split for split in ("train", "test") if {f"x_{split}", f"y_{split}"} <= set(members)]:
-            for split in splits:
-                with archive.open(members[f"x_{split}"]) as member:
-                    yield from _ctr_gcn(member, array(f"y_{split}"), split)
-            return
-        keys = [key for key in _POSES if key in members] or [key for key in members if key not in _SCORES]
-        if len(keys) != 1:
-            raise InputError(
-                f'its arrays are {", ".join(members) or "none"}. Name that of the poses "keypoints".'
-            )
-        yield clip_from_array(array(keys[0]), next((array(key) for key in _SCORES if key in members), None))
 
-
-def clip_from_array(poses: NDArray[np.float32], scores: NDArray[np.float32] | None = None) -> Recording:
-    """From (frames, joints, values), with a short axis of people before or after the frames if need be."""
-    if poses.shape == (0,):
-        poses = poses.reshape(0, 0, 2)
+def _labelled_clips(
+    file: IO[bytes], labels: NDArray[Any], layout: Layout | None, size: int
+) -> Iterator[Recording]:
+    """`labels` has a label or a one-hot row for each clip, or for each frame of one recording."""
+    header = read_header(file)
+    shape = header.shape
+    limits.at_most(math.prod(shape), max(limits.VALUES_PER_CLIP, limits.UNPACKING * size), "values")
+    if labels.size == 1 and shape[:1] != (1,):
+        recording = to_recording(as_floats(read_values(file, header)), layout)
+        recording.about.label = as_label(labels.item())
+        yield recording
+        return
+    one_hot = labels.ndim == 2 and labels.shape[1] > 1 and labels.dtype.kind in "fiub"
+    is_ctr_gcn = one_hot and shape[2:] == (150,) and (layout is None or len(layout.joints) == 25)
+    numbers = labels.argmax(axis=1) if one_hot else labels.reshape(-1)
     if (
-        poses.ndim not in (3, 4)
-        or not 2 <= poses.shape[-1] <= 4
-        or min(poses.shape[:-2]) > (_PEOPLE_AXIS if poses.ndim == 4 else math.inf)
+        len(shape) < 2
+        or numbers.shape != shape[:1]
+        or (one_hot and (np.count_nonzero(labels, axis=1) != 1).any())
     ):
         raise InputError(
-            f"its shape is {poses.shape}. Save one clip to a file, as (frames, joints, 2 or 3) or "
-            f"(people, frames, joints, 2 or 3) with at most {_PEOPLE_AXIS} people. If it is no "
-            f"skeleton, add --layout none."
+            f"its clips are {shape} and their labels {labels.shape}. Give one label for each clip."
         )
-    if poses.ndim == 3:
-        poses, scores = poses[None], None if scores is None else scores[None]
-    elif poses.shape[0] > _PEOPLE_AXIS:
-        poses, scores = (
-            poses.swapaxes(0, 1),
-            None if scores is None or scores.ndim < 2 else scores.swapaxes(0, 1),
-        )
-    limits.at_most(poses.shape[1], limits.FRAMES_PER_CLIP, "frames")
-    limits.at_most(poses.shape[2], limits.JOINTS, "joints")
-    return from_array(poses, scores)
-
-
-def _ctr_gcn(member: IO[bytes], one_hot: NDArray[np.float32], split: str) -> Iterator[Recording]:
-    """A clip at a time, since these arrays run to many gigabytes."""
-    shape, column_major, dtype = _header(member)
-    if (
-        len(shape) != 3
-        or shape[2] != 150
-        or column_major
-        or one_hot.shape[:-1] != shape[:1]
-        or not one_hot.shape[-1]
-    ):
+    limits.at_most(shape[0], limits.CLIPS_PER_FILE, "clips")
+    names = [public.ntu_action(label + 1) if is_ctr_gcn else as_label(label) for label in numbers.tolist()]
+    if layout == NO_SKELETON and len(shape) != 3:
         raise InputError(
-            f"x_{split} is {shape} and y_{split} is {one_hot.shape}. A CTR-GCN archive has "
-            f"(clips, frames, 150) in C order and one-hot (clips, classes). Else save a file a clip."
+            f"its shape is {shape}. Beside their labels, give clips as (clips, steps, channels)."
         )
-    for index, action in enumerate(one_hot.argmax(axis=1)):
-        poses = as_floats(_values(member, shape[1:], dtype))
-        frames = np.flatnonzero(poses.any(axis=1)).max(initial=-1) + 1  # the rest is padding, not a gap
-        recording = from_array(poses[:frames].reshape(frames, 2, 25, 3).swapaxes(0, 1))
-        recording.bare, recording.layout = False, "ntu25"
-        recording.about = About(f"{split}/{index}", public.ntu_action(action + 1), splits={"": split})
+    if layout != NO_SKELETON and (len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)):
+        yield from _runs(as_floats(read_values(file, header)), names, layout)
+        return
+    for index, (part, label) in enumerate(zip(read_parts(file, header), names, strict=True)):
+        with blaming(f"clip {index}"):
+            recording = _ctr_gcn(as_floats(part)) if is_ctr_gcn else to_recording(as_floats(part), layout)
+        recording.about = About(str(index), label)
         yield recording
 
 
-def _array(file: IO[bytes]) -> NDArray[Any]:
-    shape, column_major, dtype = _header(file)
-    return _values(file, shape[::-1], dtype).T if column_major else _values(file, shape, dtype)
+def _runs(frames: Floats, labels: list[str], layout: Layout | None) -> Iterator[Recording]:
+    """A clip for each run of frames with one label."""
+    runs = [(label, len(list(same))) for label, same in groupby(labels)]
+    if len(runs) > len(frames) / 3:
+        raise InputError(STILLS)
+    first = 0
+    for label, count in runs:
+        recording = to_recording(frames[first : first + count], layout)
+        recording.about = About(str(first), label, is_run=True)
+        first += count
+        yield recording
 
 
-def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
-    npy: Any = np.lib.format
-    version = npy.read_magic(file)
-    if version > (3, 0):
-        raise InputError(
-            f"it has version {version[0]} of NumPy's format, newer than 3. Save it with np.save."
-        )
-    shape, column_major, dtype = (
-        npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
-    )(file)
-    if dtype.kind not in "fiub" or min(shape, default=0) < 0:
-        raise InputError(
-            f"it holds {dtype} of shape {shape}, not plain numbers. Save it as an array of floats."
-        )
-    return shape, column_major, dtype
-
-
-def _values(file: IO[bytes], shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-    count = math.prod(shape)
-    limits.at_most(count, limits.VALUES_PER_CLIP, f"values in an array of shape {shape}")
-    data = file.read(count * dtype.itemsize)
-    if len(data) < count * dtype.itemsize:
-        raise InputError(
-            f"it is cut short, {len(data):,} bytes into an array of shape {shape}. Copy it again."
-        )
-    return np.frombuffer(data, dtype).reshape(shape)
-
-
-@contextmanager
-def _undamaged() -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (
-        ValueError,
-        TypeError,
-        SyntaxError,
-        TokenError,
-        EOFError,
-        RuntimeError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
-        raise InputError(f"it is cut short, or not a NumPy file ({error}). Save or copy it again.") from error
+def _ctr_gcn(poses: Floats) -> Recording:
+    frames = np.flatnonzero(poses.any(axis=1)).max(initial=-1) + 1  # the rest is padding, not a gap
+    recording = from_array(poses[:frames].reshape(frames, 2, 25, 3).swapaxes(0, 1))
+    recording.bare, recording.layout, recording.published = False, "ntu25", True
+    return recording

@@ -1,31 +1,68 @@
-"""Which columns of a table hold coordinates, and the numbers in their cells."""
+"""What the columns of a table hold, going by their titles."""
 
-import math
 import re
 from dataclasses import dataclass
 
-from natsort import natsorted
+from natsort import natsort_keygen
 
-from lava_sgn.data.readers.csv_file import plain
+from lava_sgn.data.anatomy import plain_name, recognise
 from netx_export.errors import InputError
 
+_ID = "(id|name|no|nr|num|number|idx|index)?"
+# What a column may be called, in lower case and without spaces, underscores or a unit in brackets.
+_ROLES = {
+    "file": "file filename path filepath",
+    "clip": f"clip{_ID} (video|vid){_ID} (sequence|seq){_ID} (sample|trial|take|recording|session){_ID}",
+    "label": "labels? class(name)? "
+    "(action|activity|exercise|gesture|sign|movement|behaviou?r|pose)(name|label|class)? "
+    f"category target (label|class|action|activity|gesture){_ID}",
+    "subject": f"(subject|performer|participant|user|signer){_ID}",
+    "body": f"track(er|ing)?{_ID} body{_ID} person{_ID}",
+    "view": "view camera(id)? angle",
+    "split": "split set subset",
+    "frame": f"frame{_ID} framecount (image|img){_ID} (image|img)(path|file)",
+    "time": "time(stamp)?(s|ms|us|ns|sec|usec)? t datetime "
+    "(seconds?|secs?|millis|micros|ms|epoch|elapsed)(elapsed|time)?",
+    "joint": f"(joint|landmark|keypoint){_ID} bodypart",
+    "start": "(start|begin|first)(frame)? framestart from onset",
+    "end": "(end|stop)(frame)? frameend to",
+    "fps": "fps framerate samplerate samplingrate",
+}
+_ROLE_PATTERNS = {role: [re.compile(name) for name in names.split()] for role, names in _ROLES.items()}
 _VALUE = "x|y|z|confidence|conf|score|visibility|likelihood|probability|prob|vis|c|v"
 _TITLES = (
     re.compile(rf"(?P<joint>.*?)[\W_]*(?P<value>{_VALUE})"),
     re.compile(rf"(?P<value>{_VALUE})(?:[\W_]+|(?=\d))(?P<joint>.+)"),
+    re.compile(rf"(?P<joint>.+?)[\W_]+(?P<value>{_VALUE})[\W_]*(?P<number>\d+)"),
 )
-_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
-_GROUPED = re.compile(
-    r"[-+]?\d{1,3}(?P<separator>[,.'\s])\d{3}((?P=separator)\d{3})*(?!(?P=separator))[.,]\d+"
-)
-_MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_PERSON = re.compile(r"(?:p|person|individual|player|skeleton|body)[\W_]?(\d+)[\W_]+(.+)")
 
 
 @dataclass(frozen=True)
 class Coordinates:
     joints: list[str]  # one, without a name that matters, in a long table
-    columns: list[int]  # for each joint in turn: x, y, z if `dims` is 3, and a confidence if there is one
+    columns: list[
+        int
+    ]  # for each person and joint: x, y, z if `dims` is 3, perhaps a confidence; -1 if absent
     dims: int
+    people: int = 1  # side by side in one row
+
+
+def plain(title: str) -> str:
+    """A column's title in lower case, without a unit in brackets."""
+    return re.sub(r"\s*[(\[][^\d()\[\]]*[)\]]$", "", title.strip()[:200]).casefold()
+
+
+def roles(header: list[str]) -> dict[str, int]:
+    """The column that plays each role. Of several, the title listed first wins."""
+    titles = [
+        (column, title) for column, title in enumerate(map(plain_name, map(plain, header))) if title.isalpha()
+    ]
+    found = {
+        role: [column for pattern in patterns for column, title in titles if pattern.fullmatch(title)]
+        for role, patterns in _ROLE_PATTERNS.items()
+    }
+    return {role: columns[0] for role, columns in found.items() if columns}
 
 
 def has_coordinates(header: list[str]) -> bool:
@@ -35,85 +72,56 @@ def has_coordinates(header: list[str]) -> bool:
 def coordinate_columns(header: list[str]) -> Coordinates:
     """From titles such as `nose_x`, `X12` or `x`. Numbered joints come in numeric order."""
     groups = _groups(header)
-    joints = list(groups)
-    if len({re.sub(r"\d+", "#", joint) for joint in joints}) == 1:
-        joints = natsorted(joints)
+    series = {pattern: place for place, pattern in enumerate(dict.fromkeys(map(_pattern, groups)))}
+    natural = natsort_keygen()
+    names = sorted(groups, key=lambda joint: (series[_pattern(joint)], natural(joint)))
+    people = _side_by_side(names)
     kinds = [kind for kind in "xyzc" if any(kind in group for group in groups.values())]
+    is_skeleton = [bool(recognise(joint)) or "#" in _pattern(joint) for joint in names]
+    # A point such as a box's centre need not have a z.
+    extras = {
+        joint
+        for joint, own in zip(names, is_skeleton, strict=True)
+        if not own and sum(is_skeleton) > len(names) / 2
+    }
     columns = []
-    for joint in joints:
+    for joint in (joint for person in people for joint in person.values()):
         for kind in kinds:
             found = groups[joint].get(kind, [])
-            if len(found) != 1 and not (found and kind == "c"):
-                what = "confidence" if kind == "c" else kind
+            if kind != "c" and len(found) != 1 and joint not in extras:
                 raise InputError(
-                    f'the header has {len(found)} {what} columns for joint "{joint}". Give it one.'
+                    f'the header has {len(found)} {kind} columns for joint "{joint}". Give it one.'
                 )
-            columns.append(found[0])
-    return Coordinates(joints, columns, dims=3 if "z" in kinds else 2)
+            columns.append(found[0] if found else -1)
+    return Coordinates(list(people[0]), columns, 3 if "z" in kinds else 2, len(people))
+
+
+def _pattern(joint: str) -> str:
+    return re.sub(r"\d+", "#", joint)
+
+
+def _side_by_side(names: list[str]) -> list[dict[str, str]]:
+    """For each person, the joints' full names by their own, from names such as "p1_nose" and "p2_nose"."""
+    people: dict[str, dict[str, str]] = {}
+    for name in names:
+        if match := _PERSON.fullmatch(name):
+            people.setdefault(match[1], {})[match[2]] = name
+    alike = len({tuple(person) for person in people.values()}) == 1
+    if alike and sum(map(len, people.values())) == len(names) >= 2 * len(people):
+        return list(people.values())
+    return [{name: name for name in names}]
 
 
 def _groups(header: list[str]) -> dict[str, dict[str, list[int]]]:
     """The columns of each joint and kind of value, by whichever form of title explains more of them."""
     readings = []
+    titles = list(map(plain, header))
     for pattern in _TITLES:
         groups: dict[str, dict[str, list[int]]] = {}
-        for column, title in enumerate(header):
-            if (
-                len(title) < 200
-                and (match := pattern.fullmatch(plain(title)))
-                and "box" not in match["joint"]
-            ):
+        for column, title in enumerate(titles):
+            if (match := pattern.fullmatch(title)) and "box" not in match["joint"]:
                 kind = match["value"] if match["value"] in "xyz" else "c"
-                groups.setdefault(match["joint"], {}).setdefault(kind, []).append(column)
+                joint = match["joint"] + match.groupdict().get("number", "")
+                groups.setdefault(joint, {}).setdefault(kind, []).append(column)
         readings.append({joint: kinds for joint, kinds in groups.items() if len({*kinds} - {"c"}) > 1})
     return max(readings, key=len)
-
-
-class Numbers:
-    """Reads cells with decimal points or commas, and refuses a file whose commas may mark thousands."""
-
-    def __init__(self, header: list[str], columns: list[int]) -> None:
-        self._header, self._columns = header, columns
-        self._comma = ""  # where the first one is
-        self._comma_is_decimal = self._has_points = self._has_integers = False
-
-    def read(self, line: int, row: list[str]) -> list[float]:
-        cells = [row[column] for column in self._columns]
-        try:
-            values = list(map(float, cells))
-        except ValueError:
-            return [self._cell(line, column, row[column]) for column in self._columns]
-        if not self._has_points:
-            self._has_points, self._has_integers = "." in "".join(cells), self._has_integers or any(values)
-        return values
-
-    def check(self) -> None:
-        """Call once every row has been read."""
-        if self._comma and (self._has_points or (self._has_integers and not self._comma_is_decimal)):
-            raise InputError(
-                f"{self._comma} could have a decimal comma or a thousands separator, going by the other "
-                f"cells. Save the file with one decimal mark and no thousands separators."
-            )
-
-    def _cell(self, line: int, column: int, cell: str) -> float:
-        text = cell.strip().replace("\N{MINUS SIGN}", "-")
-        if text.casefold() in _MISSING:
-            return math.nan
-        if grouped := _GROUPED.fullmatch(text):
-            text = text.replace(grouped["separator"], "")
-        try:
-            value = float(text.replace(",", "."))
-        except ValueError:
-            place = self._place(line, column, text)
-            raise InputError(f"{place} is not a plain number. Correct it, or leave the cell empty.") from None
-        if "," in text:
-            self._comma = self._comma or self._place(line, column, text)
-            self._comma_is_decimal = self._comma_is_decimal or not _MAY_BE_THOUSANDS.fullmatch(text)
-        elif "." in text:
-            self._has_points = True
-        elif abs(value) > 0:
-            self._has_integers = True
-        return value
-
-    def _place(self, line: int, column: int, text: str) -> str:
-        return f'"{text[:40]}" in line {line}, column "{self._header[column]}",'

@@ -2,25 +2,39 @@
 
 import json
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lava_sgn.data import limits
-from lava_sgn.data.recording import Recording, as_floats, timeline
+from lava_sgn.data.anatomy import recognise
+from lava_sgn.data.dataset import Floats
+from lava_sgn.data.layout import Layout
+from lava_sgn.data.readers.shapes import unflatten
+from lava_sgn.data.recording import About, Recording, as_floats, timeline
 from netx_export.errors import InputError
 
-_OPENPOSE_LAYOUTS = {18: "openpose18", 25: "body25"}
+FRAME_KEYS = ("image_id", "frame_id", "frame", "frame_index", "frame_idx", "frame_number")
+POSE_KEYS = (
+    *("pose_keypoints_3d", "pose_keypoints_2d", "pose_keypoints", "keypoints", "pose_landmarks", "landmarks"),
+    *("landmark", "joint_positions", "joints", "pose", "points"),
+)
+PEOPLE_KEYS = ("people", "instances", "bodies", "skeleton", "persons", "poses", "predictions", "detections")
+_SCORE_KEYS = ("keypoint_scores", "scores", "score", "confidence", "conf", "visibility", "visible")
+_ID_KEYS = ("track_id", "person_id", "body_id", "idx")
+_OPENPOSE_LAYOUTS = {15: "mpi15", 18: "openpose18", 25: "body25"}
+_DEEPEST = 6
 
 
 @dataclass(frozen=True)
 class Detection:
-    points: NDArray[np.float32]  # (joints, values)
-    confidence: NDArray[np.float32] | None = None  # (joints,)
+    points: Floats  # (joints, values), or flat if the file does not say how many values a joint has
+    confidence: Floats | None = None  # (joints,)
     body: Hashable = None
     layout: str = ""
+    joints: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()  # keys with other points, such as a face
 
 
 def parse_json(text: str) -> Any:
@@ -28,81 +42,178 @@ def parse_json(text: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=lambda pairs: {key.lower(): value for key, value in pairs})
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"it is cut short, or not JSON ({error}). Correct it, or export it again."
-        ) from error
+        raise InputError(f"it is cut short, or not JSON ({error}). Correct it, or copy it again.") from error
 
 
 def people_in(frame: Any) -> list[Detection]:
-    """From OpenPose's or MMPose's record of a frame, a list of people, one person, or nothing."""
-    if isinstance(frame, dict):
-        frame = frame.get("people", frame.get("instances", [frame]))
-    if frame is None:
-        return []
-    if not isinstance(frame, list):
-        raise InputError(
-            'a frame is not a list of [x, y] or [x, y, z], nor an object with "keypoints". Make it one.'
-        )
-    if frame and not isinstance(frame[0], dict):
-        poses = as_floats(frame)
-        frame = [{"keypoints": pose} for pose in (poses if poses.ndim == 3 else [poses])]
-    limits.at_most(len(frame), limits.PEOPLE_PER_FRAME, "people in one frame")
-    return [detection for person in frame if (detection := _detection(person)).points.size]
+    """From a record of a frame, a list of people, one person, one pose, or nothing."""
+    people = [detection for detection in _detections(frame, {}, "", 0) if detection.points.size]
+    limits.at_most(len(people), limits.PEOPLE_PER_FRAME, "people in one frame")
+    return people
 
 
-def gather(frames: Sequence[tuple[int, list[Detection]]]) -> Recording:
+def is_pose(node: Any) -> bool:
+    """A list of numbers or of points, lists under "x" and "y", or points under the names of joints."""
+    if isinstance(node, dict):
+        return isinstance(node.get("x"), list) or (bool(node) and all(map(_is_point, node.values())))
+    first = next((item for item in node if item is not None), None) if isinstance(node, list) else None
+    return isinstance(first, int | float) or _is_point(first)
+
+
+def gather(frames: Sequence[tuple[int, list[Detection]]], layout: Layout | None) -> Recording:
     """One recording from (frame number, its people) in any order."""
     positions, numbers = timeline([number for number, _ in frames])
-    detections = [detection for _, people in frames for detection in people]
+    detections = _with_all_joints([detection for _, people in frames for detection in people])
+    counts = [len(people) for _, people in frames]
     first = detections[0] if detections else Detection(np.zeros((0, 2), dtype=np.float32))
-    for number, people in frames:
-        for other in people:
-            if other.points.shape != first.points.shape or (other.confidence is None) != (
-                first.confidence is None
-            ):
-                raise InputError(
-                    f"frame {number} has a pose of {other.points.shape} (joints, values) after one of "
-                    f"{first.points.shape}, or only one of them has scores. Write all poses alike."
-                )
+    for number, other in zip(np.repeat([number for number, _ in frames], counts), detections, strict=True):
+        if other.points.shape != first.points.shape or (other.confidence is None) != (
+            first.confidence is None
+        ):
+            raise InputError(
+                f"frame {number} has a pose of shape {other.points.shape} after one of {first.points.shape}, "
+                f"or only one of them has scores. Write all poses alike."
+            )
+    points = as_floats([detection.points for detection in detections]).reshape(
+        len(detections), *first.points.shape
+    )
+    confidence = None if first.confidence is None else np.array([other.confidence for other in detections])
+    if points.ndim == 2 and _are_triples(points, layout):
+        points, confidence = points.reshape(len(points), -1, 3)[..., :2], points[:, 2::3]
+    elif points.ndim == 2:
+        points = unflatten(points, layout)
+    limits.at_most(points.shape[1], limits.JOINTS, "joints")
     return Recording(
-        points=as_floats([detection.points for detection in detections]).reshape(
-            len(detections), *first.points.shape
-        ),
-        frames=np.repeat(positions, [len(people) for _, people in frames]) if frames else positions,
+        points=points,
+        frames=np.repeat(positions, counts) if frames else positions,
         numbers=numbers,
-        confidence=None if first.confidence is None else np.array([other.confidence for other in detections]),
+        confidence=confidence,
         bodies=[detection.body for detection in detections],
-        bare=first.confidence is None,
-        in_image=first.confidence is not None and first.points.shape[1] == 2,
+        bare=confidence is None,
+        in_image=confidence is not None and points.shape[2] == 2,
         layout=first.layout,
+        joints=first.joints,
+        about=About(unused=tuple(dict.fromkeys(key for other in detections for key in other.unused))),
     )
 
 
-def _detection(person: Any) -> Detection:
-    keys = [
-        key
-        for key in ("pose_keypoints_2d", "pose_keypoints", "keypoints")
-        if isinstance(person, dict) and key in person
-    ]
-    if not keys:
-        raise InputError(
-            'it has no "keypoints" or "pose_keypoints_2d". If it is not a clip, move it elsewhere.'
-        )
-    in_3d = bool(person.get("pose_keypoints_3d"))
-    points = as_floats(person["pose_keypoints_3d" if in_3d else keys[0]])
-    scores = person.get("keypoint_scores", person.get("scores"))
-    confidence = None if scores is None else as_floats(scores)
-    values = 4 if in_3d else 3
-    if points.ndim == 1 and len(points) % values == 0:  # a flat list has a confidence after each joint
-        points, confidence = points.reshape(-1, values)[:, :-1], points[values - 1 :: values]
-    if points.ndim != 2 or (confidence is not None and confidence.shape != points.shape[:1]):
+def _are_triples(rows: Floats, layout: Layout | None) -> bool:
+    """Whether flat poses are COCO's x, y and confidence, and not MediaPipe's values or bare x and y."""
+    width, thirds = rows.shape[1], rows[:, 2::3]
+    joints = len(layout.joints) if layout else 0
+    if width % 3 or (width != 3 * joints and width in (2 * joints, 4 * joints, 42, 66, 132, 258, 1662)):
+        return False
+    return not (((thirds < 0) & (thirds != -1)) | (thirds > 5)).any()
+
+
+def _with_all_joints(detections: list[Detection]) -> list[Detection]:
+    """Where joints are named, each pose may list only those that were detected, in any order."""
+    if len({detection.joints for detection in detections}) < 2 or not all(one.joints for one in detections):
+        return detections
+    names = tuple(dict.fromkeys(name for detection in detections for name in detection.joints))
+    limits.at_most(len(names), limits.JOINTS, "joints")
+    limits.at_most(len(names) * len(detections), limits.VALUES_PER_CLIP // 4, "points")
+    places, whole = {name: place for place, name in enumerate(names)}, []
+    for detection in detections:
+        own = [places[name] for name in detection.joints]
+        points = np.full((len(names), detection.points.shape[1]), np.nan, dtype=np.float32)
+        points[own], confidence = detection.points, None
+        if detection.confidence is not None:
+            confidence = np.zeros(len(names), dtype=np.float32)
+            confidence[own] = detection.confidence
+        whole.append(replace(detection, points=points, confidence=confidence, joints=names))
+    return whole
+
+
+def _detections(node: Any, person: dict[str, Any], key: str, depth: int) -> list[Detection]:
+    """`node` stands under `key` in the record `person`."""
+    if node is None or node in ([], {}):
+        return []
+    if isinstance(node, dict) and depth < _DEEPEST:
+        if keys := [key for key in (*PEOPLE_KEYS, *POSE_KEYS) if key in node]:
+            key = next((key for key in keys if node[key] and not isinstance(node[key], str)), keys[0])
+            return _detections(node[key], node, key, depth + 1)
+        named = {name: point for name, point in node.items() if _is_point(point) and (key or recognise(name))}
+        if isinstance(node.get("x"), list) or len(named) > 1:
+            return [_detection(node if "x" in node else named, person if key in POSE_KEYS else node, key)]
+        if node.keys() & FRAME_KEYS and not any(isinstance(value, list | dict) for value in node.values()):
+            return []
+    if isinstance(node, list) and is_pose(node):
+        return [_detection(node, person, key)]
+    if isinstance(node, list) and depth < _DEEPEST:
+        limits.at_most(len(node), limits.PEOPLE_PER_FRAME, "people in one frame")
+        return [found for item in node for found in _detections(item, {}, key, depth + 1)]
+    raise InputError(
+        'it has no pose: no list of [x, y] or [x, y, z], and no "keypoints" or "landmarks". If it is not a '
+        "clip, move it elsewhere."
+    )
+
+
+def _is_point(node: Any) -> bool:
+    if isinstance(node, list):
+        return 2 <= len(node) <= 4 and all(item is None or isinstance(item, int | float) for item in node)
+    return (
+        isinstance(node, dict)
+        and ("position" in node or "x" in node)
+        and not (isinstance(node.get("x"), list) or node.keys() & POSE_KEYS)
+    )
+
+
+def _detection(pose: Any, person: dict[str, Any], key: str) -> Detection:
+    joints: tuple[str, ...] = ()
+    if isinstance(pose, dict) and "x" not in pose:
+        joints, pose = tuple(pose), list(pose.values())
+    if isinstance(pose, list) and any(isinstance(point, dict) for point in pose):
+        pose, own_names = _columns(pose)
+        joints = joints or own_names
+    if isinstance(pose, dict):
+        points, scores = as_floats([pose.get(axis) for axis in "xyz"[: 2 + ("z" in pose)]]).T, _scores(pose)
+    else:
+        if None in pose and (point := next(filter(_is_point, pose), None)):
+            pose = [[None] * len(point) if other is None else other for other in pose]
+        points, scores = as_floats(pose), _scores(person)
+    layout = ""
+    if points.ndim == 1 and key.startswith("pose_keypoints"):
+        values = 4 if key.endswith("3d") else 3
+        if len(points) % values == 0:
+            points, scores = points.reshape(-1, values)[:, :-1], points[values - 1 :: values]
+            layout = _OPENPOSE_LAYOUTS.get(len(points), "")
+    elif points.ndim == 1 and scores is not None and len(points) / len(scores) in (2, 3):
+        points = points.reshape(len(scores), -1)
+    if points.ndim > 2 or (scores is not None and (points.ndim != 2 or scores.shape != points.shape[:1])):
         raise InputError(
             f"a pose has the shape {points.shape}, or not one score a joint. Give a list of [x, y] or "
             f"[x, y, z], or a flat list of x, y, confidence."
         )
-    limits.at_most(len(points), limits.JOINTS, "joints")
-    identities = (person.get(key) for key in ("track_id", "person_id", "idx"))
+    if key == "joint_positions" and len(points) == 32:
+        layout = "azure32"
+    identities = (person.get(key) for key in _ID_KEYS)
     body = next((str(identity) for identity in identities if identity not in (None, -1, [-1])), None)
-    return Detection(
-        points, confidence, body, "" if keys[0] == "keypoints" else _OPENPOSE_LAYOUTS.get(len(points), "")
+    unused = tuple(
+        name
+        for name in person
+        if ("hand" in name or "face" in name) and name not in joints and is_pose(person[name])
     )
+    return Detection(points, scores, body, layout, joints, unused)
+
+
+def _columns(points: list[Any]) -> tuple[dict[str, list[Any]], tuple[str, ...]]:
+    """From objects such as {"x": 1, "y": 2, "name": "nose"}: a list for each key, and the joints' names."""
+    records = [point if isinstance(point, dict) else {} for point in points]
+    for index, record in enumerate(records):
+        position = record.get("position")
+        if isinstance(position, list):
+            position = dict(zip("xyz", position, strict=False))
+        records[index] = record | position if isinstance(position, dict) else record
+    keys = {"x", "y"} | ({key for record in records for key in record} & {"z", *_SCORE_KEYS})
+    names = [record.get("name", record.get("part")) for record in records]
+    distinct = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
+    return {key: [record.get(key) for record in records] for key in keys}, tuple(
+        map(str, names)
+    ) if distinct else ()
+
+
+def _scores(record: dict[str, Any]) -> Floats | None:
+    """A single score is the person's, and says nothing of the joints."""
+    lists = (record[key] for key in _SCORE_KEYS if isinstance(record.get(key), list) and len(record[key]) > 1)
+    return next(map(as_floats, lists), None)

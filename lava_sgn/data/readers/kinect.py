@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lava_sgn.data import limits
+from lava_sgn.data.layout import Layout
 from lava_sgn.data.readers import public
 from lava_sgn.data.readers.text import open_text
 from lava_sgn.data.recording import Recording, as_floats
@@ -15,7 +16,7 @@ from netx_export.errors import InputError
 _AGAIN = "The file is damaged or cut short. Copy it again."
 
 
-def read_ntu(path: Path) -> Iterator[Recording]:
+def read_ntu(path: Path, _layout: Layout | None) -> Iterator[Recording]:
     lines = _lines(path)
     position, frames, bodies = 1, [], []
     joint_lines: list[tuple[int, str]] = []
@@ -33,13 +34,45 @@ def read_ntu(path: Path) -> Iterator[Recording]:
     if position != len(lines):
         raise InputError(f"it ends at line {lines[-1][0]}, not where its {length} frames do. {_AGAIN}")
     points = _points(joint_lines, values=12).reshape(-1, 25, 3)
-    positions = np.array(frames, dtype=np.int64)
+    ghosts = _ghosts(points, bodies)
+    kept = np.array([body not in ghosts for body in bodies], dtype=bool)
+    positions, about = np.array(frames, dtype=np.int64)[kept], public.ntu(path.stem)
+    if 0 < len(set(frames)) < length / 2:
+        about.left_out = "its skeleton is incomplete, with a body in under half of the frames"
+    bodies = [body for body in bodies if body not in ghosts]
     yield Recording(
-        points, positions, np.arange(length), bodies=bodies, layout="ntu25", about=public.ntu(path.stem)
+        points[kept],
+        positions,
+        np.arange(length),
+        bodies=bodies,
+        layout="ntu25",
+        about=about,
+        ghosts=len(ghosts),
     )
 
 
-def read_kard(path: Path) -> Iterator[Recording]:
+def _ghosts(points: NDArray[np.float32], bodies: list[str]) -> set[str]:
+    """The bodies that are furniture, as long as a person is there for half as many frames or more."""
+    names, owners, frames = np.unique(bodies, return_inverse=True, return_counts=True)
+    if not 1 < len(names) <= limits.PEOPLE_PER_FRAME:
+        return set()
+    finite = np.isfinite(points).all(axis=(1, 2))
+    is_ghost = np.array(
+        [_is_furniture(points[finite & (owners == body)].astype(np.float64)) for body in range(len(names))]
+    )
+    return set(names[is_ghost].tolist()) if frames[~is_ghost].sum() >= frames.max() / 2 else set()
+
+
+def _is_furniture(poses: NDArray[np.float64]) -> bool:
+    """It is wider than a person who stands or sits; or nearly so, and jitters on the spot."""
+    if not len(poses):
+        return False
+    width, height = np.median(np.ptp(poses[..., :2], axis=1), axis=0)
+    jitters = np.square(np.diff(poses, axis=0)).sum() > 1.2 * np.square(poses - poses.mean(axis=0)).sum()
+    return bool(width > (0.8 if jitters else 1.3) * height)
+
+
+def read_kard(path: Path, _layout: Layout | None) -> Iterator[Recording]:
     lines = _lines(path)
     if len(lines) % 15:
         raise InputError(f"it ends at line {lines[-1][0]}, within a frame of 15 joints. {_AGAIN}")

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lava_sgn.data import limits
+from lava_sgn.data.layout import Layout
 from lava_sgn.data.readers import public
 from lava_sgn.data.readers.text import blaming
 from lava_sgn.data.recording import About, Recording, as_floats, from_array
@@ -22,7 +23,7 @@ _PROTOCOLS = {"xsub": "cross-subject", "xview": "cross-view", "xset": "cross-set
 _LAYOUTS = {(17, 2): "coco17", (25, 3): "ntu25"}
 
 
-def read_pickle(path: Path) -> Iterator[Recording]:
+def read_pickle(path: Path, _layout: Layout | None) -> Iterator[Recording]:
     limits.at_most(path.stat().st_size, limits.PICKLE_BYTES, "bytes")
     with path.open("rb") as file:
         try:
@@ -38,7 +39,9 @@ def read_pickle(path: Path) -> Iterator[Recording]:
     annotations = content["annotations"] if whole else content if isinstance(content, list) else [content]
     if not isinstance(annotations, list):
         raise InputError('its "annotations" are not a list. Save it in the format of PYSKL.')
-    splits = _splits(content.get("split", {})) if whole else {}
+    lists = content.get("split", {}) if whole else {}
+    _check_repeats(annotations, lists, path.stat().st_size)
+    splits = _splits(lists)
     for index, annotation in enumerate(annotations):
         with blaming(f"annotation {index}"):
             recording = _recording(annotation)
@@ -58,6 +61,21 @@ def _check_sizes(file: BinaryIO) -> None:
             most = {"PUT": count + 1, "LONG_BINPUT": count + 1, "FRAME": len(mapped)}.get(operation.name)
             if most is not None and cast(int, argument) > most:
                 raise ValueError(f"a size at byte {position} is beyond the file")
+
+
+def _check_repeats(annotations: list[object], lists: object, size_bytes: int) -> None:
+    """A pickle can name one array or list again and again, at two bytes a time."""
+    arrays = (
+        getattr(annotation.get(key), "array", None)
+        for annotation in annotations
+        if isinstance(annotation, dict)
+        for key in ("keypoint", "keypoint_score")
+    )
+    values = sum(array.size for array in arrays if isinstance(array, np.ndarray))
+    if isinstance(lists, dict):
+        values += 100 * sum(len(names) for names in lists.values() if isinstance(names, list | tuple))
+    limits.at_most(values, limits.FREE_FILLING + 4 * size_bytes, "values, many of them repeats of one array")
+    limits.at_most(len(annotations), limits.CLIPS_PER_FILE, "clips")
 
 
 def _recording(annotation: object) -> Recording:

@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import TextIO
 
 from lava_sgn.data import limits
+from lava_sgn.data.splits import SPLIT_NAMES
 from netx_export.errors import InputError
+
+STILLS = (
+    "its rows are stills: separate photographs, and not the frames of a motion. A model needs clips of "
+    "consecutive frames. Estimate the poses in videos, or put each clip's rows together and in order."
+)
 
 
 @contextmanager
@@ -36,9 +42,7 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().removesuffix(".").casefold()
 
 
-def split_frame_name(name: str) -> tuple[str, int]:
-    """("walk", 12) from the name of a frame's image, such as "./walk/000012.jpg"."""
-    folder, _, file = name.replace("\\", "/").rpartition("/")
-    if not (numbers := re.findall(r"[0-9]{1,30}", re.sub(r"\.[A-Za-z]\w*$", "", file))):
-        raise InputError(f'the frame "{name}" has no number. Number the frames.')
-    return folder.removeprefix("./").strip("/."), int(numbers[-1])
+def split_in_name(name: str) -> str:
+    """Such as "train" from "X_train" or "poses-training", and "" from a name that has no split, or two."""
+    splits = {SPLIT_NAMES[word] for word in re.findall(r"[a-z]+", name.lower()) if word in SPLIT_NAMES}
+    return splits.pop() if len(splits) == 1 else ""

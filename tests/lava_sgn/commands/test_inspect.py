@@ -58,3 +58,33 @@ def test_a_pose_is_drawn_upright_with_its_heat(up, head):
     pose, layout = np.array([np.zeros(len(head)), head]), Layout(("hip", "head"), (-1, 0), up=up)
     joints = draw_pose(Figure().subplots(), pose, layout, heat=np.array([0.25, 1]))
     assert joints.get_offsets().tolist() == [[0, 0], [1, 2]] and joints.get_array().tolist() == [0.25, 1]
+
+
+def test_it_shows_the_stretches_of_recordings(tmp_path):
+    save(tmp_path / "a.npy", walker(40))
+    (tmp_path / "b.doc").touch()
+    (tmp_path / "list.csv").write_text(
+        "file,start,end,label,fps,mood\na.npy,5,15,sit,25,\na.npy,10,25,wave,25,"
+    )
+    found = inspect(tmp_path)
+    stretches = [{"label": "sit", "start": 5, "end": 15}, {"label": "wave", "start": 10, "end": 25}]
+    assert found["recordings"] == [
+        {
+            "id": "a",
+            "split": "unsplit",
+            "frames": 40,
+            "labelled_frames": 20,
+            "fps": 25,
+            "stretches": stretches,
+        }
+    ]
+    assert (found["unread_files"], found["unused_columns"]) == (
+        [str(tmp_path / "b.doc")],
+        {"list.csv": ["mood"]},
+    )
+
+
+def test_it_draws_an_array(tmp_path):
+    found = inspect(save(tmp_path / "a.npy", np.eye(9)[:, :5]), "none", plot=tmp_path / "a.png")
+    assert (found["task"], found["dims"], found["frames"]) == ("arrays", 5, 9)
+    assert np.ptp(imread(tmp_path / "a.png")[..., :3], axis=2).max() > 0.5

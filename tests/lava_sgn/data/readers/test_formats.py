@@ -15,13 +15,9 @@ from hypothesis import strategies as st
 from lava_sgn import InputError
 from lava_sgn.data.layout import get_layout
 from lava_sgn.data.load import load
-from tests.pose_files import flat, long_rows, walker, wide_rows, write_ntu, write_openpose, write_rows
+from tests.pose_files import dump, flat, long_rows, walker, wide_rows, write_ntu, write_openpose, write_rows
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=40)
-
-
-def dump(path, content):
-    path.write_text(json.dumps(content))
 
 
 def alphapose(path, poses):

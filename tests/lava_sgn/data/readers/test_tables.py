@@ -133,6 +133,6 @@ def test_a_bad_table_is_refused_with_the_place(tmp_path, text, message):
 
 
 def test_names_that_contradict_the_layouts_order_are_refused(tmp_path):
-    file = write_rows(tmp_path / "a.csv", wide_rows(walker(), ["neck", "nose", *NAMES[2:-1], "lear"]))
+    file = write_rows(tmp_path / "a.csv", wide_rows(walker(), ["neck", "nose", *NAMES[2:-1], "hat"]))
     with pytest.raises(InputError, match='joint 0 is "neck"'):
-        load(file)
+        load(file, "openpose18")

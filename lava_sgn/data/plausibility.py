@@ -1,0 +1,89 @@
+"""Whether poses move as a body does. If they do not, the file has most likely been misread."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lava_sgn.data.dataset import Floats
+from lava_sgn.data.layout import Layout
+
+WILD_BONES = (
+    "its bones change length wildly from frame to frame. Likely causes: its values are in another order than "
+    "(frames, joints, x y z), its frames are unrelated stills, or it is no skeleton and needs --layout none"
+)
+NO_CONTINUITY = (
+    "its body jumps about from frame to frame. Likely causes: its frames are unrelated stills or out of "
+    'order, or they mix people or clips and need a "frame", "track" or "clip" column'
+)
+
+_LEAST_FRAMES = 12  # fewer are too few to judge
+_SAMPLES = 32
+# In half of a clip's frames, bones change by this share of their length. Noise gives 0.55. The worst clip of
+# the public data sets, which are noisy, gives 0.25.
+_WILD_SHARE = 0.35
+_RESTLESS_SIZES = 0.15
+
+
+def body_sizes(poses: Floats) -> Floats:
+    """The diagonal of the box around each of (..., joints, dims) poses. Undetected joints are NaN."""
+    return _lengths(np.fmax.reduce(poses, axis=-2) - np.fmin.reduce(poses, axis=-2))
+
+
+def distances(poses: Floats, others: Floats) -> Floats:
+    """The mean distance between the joints that both poses have, or infinity if there is none."""
+    gaps = _lengths(poses - others)
+    shared = np.isfinite(gaps)
+    if shared.all():
+        return np.asarray(gaps.mean(axis=-1))
+    count = shared.sum(axis=-1)
+    return np.where(count, np.where(shared, gaps, 0).sum(axis=-1) / np.maximum(count, 1), np.inf)
+
+
+def moves(poses: Floats, others: Floats) -> Floats:
+    """How far each pose is from its other, in the body's usual size; 0 where that cannot be told."""
+    size = _median(body_sizes(poses[_sample(len(poses))])) if len(poses) else 0
+    apart = distances(poses, others)
+    return np.where(np.isfinite(apart), apart / size, 0) if size > 0 else np.zeros_like(apart)
+
+
+def find_fault(poses: Floats, layout: Layout) -> str:
+    """Why one person's (frames, joints, dims) poses, without gaps, cannot be a moving body; or ""."""
+    if len(poses) < _LEAST_FRAMES or not layout.bones:
+        return ""
+    frames = _sample(len(poses) - 1)
+    now, then = poses[frames], poses[frames + 1]
+    before, after = _bone_lengths(now, layout), _bone_lengths(then, layout)
+    if _median(np.abs(after - before).sum(axis=1)) > _WILD_SHARE * before.sum(axis=1).mean():
+        return WILD_BONES
+    step = _median(moves(now, then))
+    # In a motion, the next frame is nearer than one that is far off in time.
+    if step > _RESTLESS_SIZES and step > 0.8 * _median(moves(now, np.roll(now, len(now) // 3, axis=0))):
+        return NO_CONTINUITY
+    return ""
+
+
+def bone_ratio(poses: Floats, layout: Layout) -> float:
+    """The mean bone over the mean distance of any two joints: 0.2 to 0.6 in a body, and 1 in a jumble."""
+    poses = poses[_sample(len(poses))]
+    poses = np.where(poses.any(axis=-1, keepdims=True), poses, np.nan)
+    bones, pairs = _bone_lengths(poses, layout), _lengths(poses[:, :, None] - poses[:, None])
+    bones, pairs = bones[np.isfinite(bones)], pairs[np.isfinite(pairs)]
+    return float(bones.mean() / pairs.mean()) if bones.size and pairs.any() else 1.0
+
+
+def _bone_lengths(poses: Floats, layout: Layout) -> Floats:
+    parents = np.array(layout.parents)
+    return _lengths(poses - poses[:, parents])[:, parents >= 0]
+
+
+def _lengths(vectors: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)))
+
+
+def _sample(count: int) -> NDArray[np.intp]:
+    # An odd stride, so that rows that alternate between two people are both seen.
+    return np.arange(0, count, count // _SAMPLES | 1)
+
+
+def _median(values: Floats) -> float:
+    """The upper one, many times as fast as np.median on a few values."""
+    return float(np.sort(values)[len(values) // 2])
