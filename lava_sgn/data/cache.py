@@ -2,14 +2,13 @@
 
 import hashlib
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from platformdirs import user_cache_path
 
 from lava_sgn.console import note
+from lava_sgn.data.cache_folders import cache_root, prune
 from lava_sgn.data.layout import Layout, named_layouts
 from lava_sgn.data.parse import Parser
 from lava_sgn.data.readers.text import blaming
@@ -19,18 +18,17 @@ from netx_export.atomic import replacing
 from netx_export.errors import InputError
 
 LEAST_BYTES = 4 << 20  # less is parsed in a moment, and leaves no copy behind
-KEPT_DAYS = 30
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("LAVA_SGN_CACHE") or user_cache_path("lava-sgn")) / "clips"
+    return cache_root() / "clips"
 
 
 def parse_cached(path: Path, sources: list[Source], layout: Layout | None, keep: bool = True) -> ParsedClips:
     """The clips of `sources`, which are those of the data at `path`. Unless `keep`, no new copy is made."""
     with blaming(path):
         signature, size = _signature(sources)
-    parser = Parser(layout)
+    parser = Parser(layout, keep=keep)
     if size < LEAST_BYTES:
         return in_memory(parser.read_all(in_order(sources)), parser)
     origin = os.fsencode(path.resolve())
@@ -99,7 +97,7 @@ def _build(file: Path, origin: bytes, sources: list[Source], signature: str, par
     try:
         if store := _fresh(file, signature, parser.layout):
             return store
-        _prune(file.parent)
+        prune(file.parent, file.suffix)
         with replacing(file, 0o600) as partial, partial.open("wb") as written:
             write_store(written, parser.read_all(in_order(sources)), parser, signature)
             with replacing(file.with_suffix(".from"), 0o600) as label:
@@ -109,15 +107,3 @@ def _build(file: Path, origin: bytes, sources: list[Source], signature: str, par
         return store
     finally:
         lock.release()
-
-
-def _prune(folder: Path) -> None:
-    """Remove what a killed process left, and copies of data that is gone or long unused. Hold the lock."""
-    for partial in folder.glob(".*.partial.*"):
-        partial.unlink()
-    for label in folder.glob("*.from"):
-        file = label.with_suffix(".clips")
-        recent = file.exists() and time.time() - file.stat().st_mtime < KEPT_DAYS * 86400
-        if not (recent and os.access(label.read_bytes(), os.F_OK)):
-            file.unlink(missing_ok=True)
-            label.unlink()

@@ -123,6 +123,6 @@ def _clean_channels(recording: Recording) -> Clip:
                 f"its channel {channel} has no finite value. Fill it in, or remove it everywhere."
             )
         values[~own, channel] = np.interp(time[~own], time[own], values[own, channel])
-    track = Track(values[:, None], known.any(axis=1, keepdims=True), recording.numbers)
+    track = Track(values[:, None], np.asarray(known.any(axis=1, keepdims=True)), recording.numbers)
     repairs = {} if known.all() else {"missing_values": int((~known).sum())}
     return Clip(recording.about, [track], repairs, recording.numbers, filled_values=values.size)

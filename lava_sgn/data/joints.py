@@ -16,6 +16,7 @@ from lava_sgn.data.recording import Recording
 from netx_export.errors import InputError
 
 _UPS: dict[Axis, tuple[int, int]] = {"y": (1, 1), "-y": (1, -1), "z": (2, 1), "-z": (2, -1)}
+_JUMBLED_RATIO = 0.68
 _LEAST_NUMBERED = 10  # fewer numbered joints than this are not taken for a skeleton among other points
 # Numbers of joints that one estimator alone gives, and the layout that they begin with.
 _BEGINNINGS = {
@@ -170,6 +171,17 @@ def _with_joints(count: int) -> list[Layout]:
 def _choices(count: int) -> str:
     names = "".join(f"--layout {layout.name}, " for layout in _with_joints(count))
     return f"{names}--layout FILE with its joints and parents, or --layout none if it is no skeleton."
+
+
+def doubt_order(dataset: Dataset) -> str:
+    """A warning if the poses do not look like those of their built-in layout, or else ""."""
+    poses = dataset.frames(np.linspace(0, len(dataset.poses) - 1, 64, dtype=np.int64))
+    if dataset.layout.name not in named_layouts() or bone_ratio(poses, dataset.layout) < _JUMBLED_RATIO:
+        return ""
+    return (
+        f'The bones of layout "{dataset.layout.name}" join points that are far apart, so the joints may be '
+        f"in another order. Look at them with `inspect --plot FILE`, and give the right --layout."
+    )
 
 
 def other_up(dataset: Dataset) -> Axis | None:

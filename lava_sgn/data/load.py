@@ -6,20 +6,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lava_sgn.console import note
-from lava_sgn.data import splits
 from lava_sgn.data.cache import parse_cached
 from lava_sgn.data.catalogue import NOBODY, apply_protocol, to_dataset
 from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.joints import doubt_order
 from lava_sgn.data.layout import Layout, get_layout, named_layouts
 from lava_sgn.data.listing import list_clips, list_data
 from lava_sgn.data.parse import Parser
 from lava_sgn.data.problems import count_names, printable, unused_notes
+from lava_sgn.data.splits import VALIDATIONS
 from lava_sgn.data.store import Entry, in_memory
 from lava_sgn.data.stretches import cut_stretches, split_in_time
 from netx_export.errors import InputError
 
 LayoutChoice = str | Path | Layout | None
-_VALIDATIONS = {"validation": splits.validation, "validation-view": splits.validation_view}
 
 
 def load(
@@ -31,7 +31,10 @@ def load(
     what the files settle. `splits` follows `protocol` or the data's default, and is "" where there is none.
     Unless `keep`, no copy of the poses is left in the cache.
     """
-    return announce_problems(load_quietly(path, layout, protocol, keep).dataset)
+    dataset = announce_problems(load_quietly(path, layout, protocol, keep).dataset)
+    if not isinstance(layout, Layout) and (doubt := doubt_order(dataset)):
+        note(doubt)
+    return dataset
 
 
 class Loaded(NamedTuple):
@@ -58,7 +61,7 @@ def load_quietly(
             f"{listing.empty_folders[0]} is an empty class or split. Put clips in it, or remove it."
         )
     uncut = to_dataset(store, str(path), chosen, trust_up)
-    uncut = apply_protocol(uncut, entries, path, None if protocol in _VALIDATIONS else protocol)
+    uncut = apply_protocol(uncut, entries, path, None if protocol in VALIDATIONS else protocol)
     if listing.stretches:
         uncut = cut_stretches(uncut, entries, listing.stretches, listing.manifests[0])
     doubts = [f"Not read as clips: {count_names(listing.unread, 'file')}."] if listing.unread else []
@@ -68,20 +71,20 @@ def load_quietly(
     name = corpus or printable(path.resolve().name if path.is_dir() else path.stem)
     uncut = replace(uncut, name=name, protocol=protocol, problems=(*uncut.problems, *doubts))
     dataset = split_in_time(uncut, all(entry.about.is_run for entry in entries))
-    if protocol in _VALIDATIONS:
-        dataset = uncut = _VALIDATIONS[protocol](dataset)
+    if protocol in VALIDATIONS:
+        dataset = uncut = VALIDATIONS[protocol](dataset)
     unused = listing.unused | {entry.about.source: entry.about.unused for entry in entries}
     unused = {file: names for file, names in unused.items() if names}
     return Loaded(dataset, uncut, entries, list(map(printable, listing.unread)), unused)
 
 
-def load_clips(paths: Iterable[str | Path], layout: LayoutChoice = None) -> Dataset:
+def load_clips(paths: Iterable[str | Path], layout: LayoutChoice = None, keep: bool = True) -> Dataset:
     """Read clip files or folders of frames in the order given, with paths for ids. None may be empty."""
     chosen, trust_up = choose_layout(layout)
     sources = [source for path in paths for source in list_clips(Path(path), chosen)]
     if not sources:
         raise InputError("No clip was given. Name at least one file or folder of frames.")
-    parser = Parser(chosen)
+    parser = Parser(chosen, keep=keep)
     store = in_memory(parser.read_all(sources), parser)
     for entry in store.index.entries:
         if not entry.frames:

@@ -14,11 +14,14 @@ from contextlib import nullcontext, suppress
 from lava_sgn.console import progress
 from lava_sgn.data import limits
 from lava_sgn.data.clip import Clip, clean
+from lava_sgn.data.cores import count_cores
 from lava_sgn.data.joints import settle
 from lava_sgn.data.layout import NO_SKELETON, Layout
 from lava_sgn.data.readers.text import blaming
 from lava_sgn.data.recording import Recording
 from lava_sgn.data.sources import Source, recordings
+from lava_sgn.data.video import is_video
+from lava_sgn.data.video.reader import estimating
 from netx_export.errors import InputError, RunError
 
 _SOURCES_PER_TASK = 32
@@ -27,11 +30,14 @@ _MOST_WORKERS = 16
 
 
 class Parser:
-    """Cleans clips under one layout: the one given, or else that which the first pose settles."""
+    """Cleans clips under one layout: the one given, or else that which the first pose settles.
 
-    def __init__(self, layout: Layout | None, everybody: bool = False) -> None:
+    Unless `keep`, the poses of videos are not cached.
+    """
+
+    def __init__(self, layout: Layout | None, everybody: bool = False, keep: bool = True) -> None:
         self.layout = self.given_layout = layout
-        self.everybody = everybody
+        self.everybody, self.keep = everybody, keep
         self.started = False
         self.own_layout: Layout | None = None
         """What the first pose settles, if anything, whether or not a layout was given."""
@@ -73,9 +79,11 @@ class Parser:
 
     def read_all(self, sources: list[Source]) -> Iterator[Clip]:
         """In the order of `sources`."""
-        workers = 1 if multiprocessing.current_process().daemon else min(_cores(), _MOST_WORKERS)
+        paths = [source.path for source in sources]
+        alone = multiprocessing.current_process().daemon or any(map(is_video, paths))
+        workers = 1 if alone else min(count_cores(), _MOST_WORKERS)
         waiting = deque(sources)
-        with progress("Reading clips", len(sources)) as advance:
+        with estimating(paths, self.keep), progress("Reading clips", len(sources)) as advance:
             while waiting and (workers == 1 or not self.started or len(waiting) < _LEAST_SOURCES):
                 yield from self.read(waiting.popleft())
                 advance(1)
@@ -99,10 +107,6 @@ class Parser:
 
     def _read_some(self, sources: list[Source]) -> list[Clip]:
         return [clip for source in sources for clip in self.read(source)]
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _end_with_parent() -> None:

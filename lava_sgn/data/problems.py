@@ -35,9 +35,6 @@ def count_names(names: Sequence[str], noun: str = "clip", shown: int | None = 3)
     return f"{len(names):,} {noun}{'s' * (len(names) != 1)} ({listed})"
 
 
-some = count_names
-
-
 def unused_notes(clips: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:
     """From each clip's file, and the columns, arrays and points in it that were not used."""
     files: dict[tuple[str, ...], dict[str, None]] = {}

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from lava_sgn.data import limits
 from netx_export.errors import InputError
@@ -135,7 +135,7 @@ def as_fps(value: Any) -> float:
         return 0.0
 
 
-def as_floats(values: ArrayLike) -> NDArray[np.float32]:
+def as_floats(values: Any) -> NDArray[np.float32]:
     """A new array, in which `None` and what float32 cannot hold are not finite."""
     try:
         with np.errstate(over="ignore", invalid="ignore"):

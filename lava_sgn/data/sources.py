@@ -6,10 +6,12 @@ from pathlib import Path
 import msgspec
 from natsort import natsorted
 
+from lava_sgn.data import video
 from lava_sgn.data.layout import NO_SKELETON, Layout
 from lava_sgn.data.problems import printable
 from lava_sgn.data.readers import arrays, frame_files, json_files, kinect, pickles, public, tables
 from lava_sgn.data.recording import About, Recording
+from lava_sgn.data.video.reader import read_video
 from netx_export.errors import InputError
 
 Reader = Callable[[Path, Layout | None], Iterator[Recording]]
@@ -25,6 +27,7 @@ READERS: dict[str, Reader] = {
     ".jsonl": json_files.read_json_lines,
     ".pkl": pickles.read_pickle,
     ".skeleton": kinect.read_ntu,
+    **dict.fromkeys(video.SUFFIXES, lambda path, _layout: read_video(path)),
 }
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import accumulate, chain, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -66,7 +66,9 @@ def _joined_titles(header: list[str], above: list[list[str]]) -> list[str]:
     rows = [row + [""] * (len(header) - len(row)) for row in above if any(row)]
     if not rows:
         return header
-    names = list(accumulate(rows[-1], lambda before, name: name or before))
+    names = list(rows[-1])
+    for column in range(1, len(names)):  # a name may stand only over its first column
+        names[column] = names[column] or names[column - 1]
     if len(rows) > 1 and rows[-2][0].lower() == "individuals":
         people = list(dict.fromkeys(rows[-2]))
         names = [f"person{people.index(who)}_{name}" for who, name in zip(rows[-2], names, strict=False)]

@@ -25,7 +25,7 @@ def number_frames(names: Iterable[str]) -> dict[str, tuple[str, int]]:
             )
         family = folder.removeprefix("./").strip("/."), re.sub(r"[0-9]+", "#", match[1])
         families.setdefault(family, {}).setdefault(match[1], {})[name] = int(match[2])
-    frames = {}
+    frames: dict[str, tuple[str, int]] = {}
     for (folder, pattern), videos in families.items():
         if _are_times([sorted(set(numbers.values())) for numbers in videos.values()]):
             in_order = natsorted((name for numbers in videos.values() for name in numbers), alg=ns.FLOAT)

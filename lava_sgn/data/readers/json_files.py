@@ -86,7 +86,7 @@ def is_one_frame(content: Any) -> bool:
     if not isinstance(content, list) or not content or not isinstance(first := content[0], dict):
         return content == []
     # MMPose's and Ultralytics' records of a person in an image.
-    is_person = "bbox_score" in first or {"box", "name"} <= first.keys()
+    is_person: bool = "bbox_score" in first or {"box", "name"} <= first.keys()
     return is_pose(content) or (is_person and not first.keys() & FRAME_KEYS and len(content) <= 32)
 
 

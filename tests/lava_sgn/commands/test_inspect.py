@@ -11,7 +11,7 @@ from lava_sgn.cli.app import app
 from lava_sgn.commands.inspect import inspect
 from lava_sgn.data.layout import Layout
 from lava_sgn.report.skeleton import draw_pose
-from tests.pose_files import save, walker
+from tests.pose_files import save, walker, waver
 
 
 @pytest.fixture
@@ -82,6 +82,37 @@ def test_it_shows_the_stretches_of_recordings(tmp_path):
         [str(tmp_path / "b.doc")],
         {"list.csv": ["mood"]},
     )
+
+
+@pytest.mark.parametrize(
+    ("clips", "refusal"),
+    [
+        (["a/1", "a/2", "b/3", "b/4"], ""),
+        (["a/1", "a/2"], "two or more classes"),
+        (["a/1", "b/2"], "two different clips"),
+        (["train/a/1", "train/b/2", "test/c/3"], "none to train on"),
+    ],
+)
+def test_it_finds_what_train_would_refuse(tmp_path, clips, refusal):
+    for name in clips:
+        save(tmp_path / f"{name}.npy", waver(at=100 * int(name[-1])))
+    found = inspect(tmp_path, "coco17")
+    assert found.trainable == (not refusal)
+    assert refusal in found.problems[0] if refusal else not found.problems
+
+
+def test_it_doubts_joints_in_another_order(tmp_path):
+    assert (
+        "another order"
+        in inspect(save(tmp_path / "a.npy", np.roll(waver(), 6, axis=1)), "coco17").problems[1]
+    )
+
+
+def test_it_takes_arrays_in_memory():
+    assert inspect((np.arange(120).reshape(4, 10, 3), [*"aabb"])).balance == {
+        "a": {"unsplit": 2},
+        "b": {"unsplit": 2},
+    }
 
 
 def test_it_draws_an_array(tmp_path):

@@ -18,7 +18,7 @@ def fill(folder, *names):
 
 def test_folders_give_labels_and_splits_and_strays_are_not_clips(tmp_path):
     fill(tmp_path, "Train/wave/c10", "Train/wave/c9", "Train/sit/a", "test/Wave/b", "test/sit/deep/c")
-    for stray in (".DS_Store", "Train/wave/._c9.npy", "Train/Thumbs.db", "README.txt", "test/sit/c.mp4"):
+    for stray in (".DS_Store", "Train/wave/._c9.npy", "Train/Thumbs.db", "README.txt", "test/sit/c.doc"):
         (tmp_path / stray).write_bytes(b"\0")
     data = load(tmp_path)
     assert data.ids.tolist() == [
@@ -32,7 +32,7 @@ def test_folders_give_labels_and_splits_and_strays_are_not_clips(tmp_path):
     assert data.splits.tolist() == ["train"] * 3 + ["test"] * 2
     np.testing.assert_array_equal(data.tracks(2)[0], walker(seed=0))
     (problem,) = data.problems
-    assert "1 file" in problem and "c.mp4" in problem
+    assert "1 file" in problem and "c.doc" in problem
 
 
 @pytest.mark.parametrize(
