@@ -10,6 +10,9 @@ DRIVE_WRAP = (STATE_LIMIT + 1) >> STATE_SHIFT
 """A drive beyond this wraps Loihi's 24-bit current."""
 REAL, SATURATES, WRAPS = 0, STATE_LIMIT, 1 << 30
 """The arithmetic of a leaky sum: floats, Loihi's voltage or its current. The last two are where it clips."""
+FEEDBACK_GRADIENT = 0.5
+"""The share of the gradient that passes back through recurrent synapses. A surrogate that ignores the reset
+overstates the gain around the loop, and the whole gradient grows from step to step."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lava_sgn.kernels.dynamics import CUBA, DRIVE_WRAP, LIF, VOLTS_PER_DRIVE, Dynamics
+from lava_sgn.kernels.dynamics import CUBA, DRIVE_WRAP, FEEDBACK_GRADIENT, LIF, VOLTS_PER_DRIVE, Dynamics
 from netx_export.nodes import DECAY_UNIT, STATE_LIMIT
 
 
@@ -50,7 +50,7 @@ def recur(z: Tensor, bias: Tensor, weight: Tensor, unit: Tensor, dynamics: Dynam
     current = voltage = emitted = torch.zeros_like(z[0])
     history = []
     for drive in z:
-        feedback = functional.linear(emitted, weight)
+        feedback = functional.linear(straight_through(emitted, emitted * FEEDBACK_GRADIENT), weight)
         if dynamics.kind == CUBA:
             drive = drive + straight_through(feedback.floor(), feedback)
             current = _leak_and_add(current, drive, dynamics.current_kept)

@@ -8,7 +8,7 @@ from numba import njit, prange
 from torch import Tensor
 
 from lava_sgn.kernels import rows
-from lava_sgn.kernels.dynamics import CUBA, REAL, Dynamics
+from lava_sgn.kernels.dynamics import CUBA, FEEDBACK_GRADIENT, REAL, Dynamics
 from lava_sgn.kernels.scalars import as_array
 
 _TILE = 512
@@ -99,14 +99,15 @@ class _Recur(torch.autograd.Function):
         voltages, emitted, weight = ctx.saved_tensors
         at_z, sums = torch.empty_like(voltages), torch.zeros_like(voltages[0])
         arrays = (as_array(tensor) for tensor in (grad.contiguous(), at_z, sums))
-        _backward(ctx.kind, as_array(voltages), as_array(weight.flatten()), ctx.neuron, ctx.peak, *arrays)
+        fan_in = as_array(weight.flatten() * FEEDBACK_GRADIENT)
+        _backward(ctx.kind, as_array(voltages), fan_in, ctx.neuron, ctx.peak, *arrays)
         return at_z, sums.sum(0), at_z[1:].flatten(0, 1).T @ emitted[:-1].flatten(0, 1), None, None
 
 
 def recur(z: Tensor, bias: Tensor, weight: Tensor, unit: Tensor, dynamics: Dynamics) -> Tensor:
     """What neurons emit whose current takes in z[t] + weight @ emitted[t - 1]. z is (steps, rows, channels).
 
-    The gradient passes back through the current and the voltage as well as through the spikes.
+    The gradient passes back through the current and the voltage and, damped, through the spikes.
     """
     emitted: Tensor = _Recur.apply(z.contiguous(), bias.contiguous(), weight, unit.item(), dynamics)
     return emitted

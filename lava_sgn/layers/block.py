@@ -92,9 +92,8 @@ class Block(Layer):
         self.neurons = Neurons(self.style, relay=relay or plain)
         own, usual = self.style.dynamics, style.dynamics
         # A slow neuron averages its input away, so it gets more of it than 1 - leak, or it would never fire.
-        self.input_gain = (
-            1.0 if plain else (1 - own.leak) * max(math.sqrt((1 - usual.leak) / (1 - own.leak)), 1)
-        )
+        slowness = max((1 - usual.leak) / (1 - own.leak), 1)
+        self.input_gain = 1.0 if plain else (1 - own.leak) * slowness**0.75
         # The gain around the loop is then that of the weights, whatever the time constants.
         self.feedback_gain = (1 - own.leak) * (1 - own.current_leak)
         self.emitted_unit = self.neurons.unit.item() if plain else 1.0

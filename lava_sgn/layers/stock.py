@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.func import functional_call
 
-from lava_sgn.kernels.dynamics import VOLTS_PER_DRIVE
+from lava_sgn.kernels.dynamics import FEEDBACK_GRADIENT, VOLTS_PER_DRIVE
 from lava_sgn.kernels.plain import straight_through
 from netx_export.convolution import Geometry
 from netx_export.nodes import DECAY_UNIT
@@ -102,7 +102,7 @@ def _recur(cuba: Any, real: Tensor, bias: Tensor, feedback: Tensor) -> Tensor:
 
     cuba.norm = add_bias
     for drive in real.split(1, -1):
-        fed_back = torch.einsum("oi,nist->nost", feedback, spikes)
+        fed_back = torch.einsum("oi,nist->nost", feedback, straight_through(spikes, spikes * FEEDBACK_GRADIENT))
         drive = drive + straight_through(fed_back.floor(), fed_back) / _PER_REAL
         _, voltage = cuba.dynamics(drive + current_leak * (current - current.detach()))
         spikes = cuba.spike(voltage)
