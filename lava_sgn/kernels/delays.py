@@ -31,16 +31,16 @@ def _weighted_sums(weight: Any, source: Any, starts: Any, out: Any) -> None:
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"})
-def _correlate(grad: Any, source: Any, starts: Any, lanes: int, now: Any, later: Any) -> None:
-    """For each synapse of a neuron, add the product of `grad` with its input, and with that a step later."""
+def _correlate(grad: Any, source: Any, starts: Any, lanes: int, now: Any, slope: Any) -> None:
+    """For each synapse of a neuron, add the product of `grad` with its input, and with how a delay changes that."""
     for j in range(len(starts)):
-        x, earlier = source[starts[j] :], source[starts[j] - lanes :]
+        earlier, x, later = source[starts[j] - lanes :], source[starts[j] :], source[starts[j] + lanes :]
         first, second = f32(0), f32(0)
         for i in range(len(grad)):
             first += grad[i] * x[i]
-            second += grad[i] * earlier[i]
+            second += grad[i] * (earlier[i] - later[i])
         now[j] += first
-        later[j] += second
+        slope[j] += second / f32(2)
 
 
 @_kernel
@@ -73,7 +73,7 @@ class _DelayedProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, delays: Tensor, longest: int) -> Tensor:
         whole, lanes = delays.long(), min(_LANES, x.shape[1])
-        packed = _pack(x, lanes, before=longest + 1)
+        packed = _pack(x, lanes, before=longest + 1, after=1)
         ctx.starts, ctx.lanes, ctx.longest = _starts(packed, longest + 1 - whole, lanes), lanes, longest
         ctx.save_for_backward(packed, weight, whole)
         return _product(weight, packed, ctx.starts, lanes, *x.shape[:2])
@@ -88,14 +88,15 @@ class _DelayedProduct(torch.autograd.Function):
         if ctx.needs_input_grad[0]:
             ahead = _pack(grad, lanes, after=ctx.longest)
             at_x = _product(weight.T, ahead, _starts(ahead, whole.T, lanes), lanes, *grad.shape[:2])
-        return at_x, sums[0], weight * (sums[1] - sums[0]), None
+        return at_x, sums[0], weight * sums[1], None
 
 
 def delayed_product(x: Tensor, weight: Tensor, delays: Tensor, longest: int) -> Tensor:
     """z[t, row, o] = sum over i of weight[o, i] * x[t - floor(delays[o, i]), row, i].
 
-    x is 0 before the clip. Delays are at least 0 and below `longest` + 1. As in SLAYER, the gradient of one
-    is what a step more of it would change.
+    x is 0 before the clip. Delays are at least 0 and below `longest` + 1. The gradient of one is half the
+    difference between a step more and a step less of it. SLAYER's one-sided difference also measures that a
+    spike arrives when it does, which pushes every delay to an end of its range.
     """
     z: Tensor = _DelayedProduct.apply(x, weight, delays, longest)
     return z

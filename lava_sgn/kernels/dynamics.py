@@ -10,9 +10,6 @@ DRIVE_WRAP = (STATE_LIMIT + 1) >> STATE_SHIFT
 """A drive beyond this wraps Loihi's 24-bit current."""
 REAL, SATURATES, WRAPS = 0, STATE_LIMIT, 1 << 30
 """The arithmetic of a leaky sum: floats, Loihi's voltage or its current. The last two are where it clips."""
-FEEDBACK_GRADIENT = 0.5
-"""The share of the gradient that passes back through recurrent synapses. A surrogate that ignores the reset
-overstates the gain around the loop, and the whole gradient grows from step to step."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +47,15 @@ class Dynamics:
     @property
     def current_limit(self) -> int:
         return WRAPS if self.kind == CUBA else REAL
+
+    @property
+    def feedback_gradient(self) -> float:
+        """The share of the gradient that passes back through recurrent synapses.
+
+        A surrogate that ignores the reset overstates the gain around the loop, the more so the slower the
+        neuron is, and the whole gradient would grow from step to step.
+        """
+        return min(1 - self.leak, 0.5)
 
     def level(self, unit: float) -> float:
         """The lowest voltage that fires."""

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lava_sgn.kernels.dynamics import CUBA, DRIVE_WRAP, FEEDBACK_GRADIENT, LIF, VOLTS_PER_DRIVE, Dynamics
+from lava_sgn.kernels.dynamics import CUBA, DRIVE_WRAP, LIF, VOLTS_PER_DRIVE, Dynamics
 from netx_export.nodes import DECAY_UNIT, STATE_LIMIT
 
 
@@ -16,11 +16,11 @@ def straight_through(value: Tensor, smooth: Tensor) -> Tensor:
 def delayed_product(x: Tensor, weight: Tensor, delays: Tensor, longest: int) -> Tensor:
     """A product with the last steps of x, in which each synapse has its weight at one of them."""
     whole = delays.detach().long()[..., None]
-    lags = torch.arange(longest + 1, -1, -1, device=x.device)
-    towards_later = (delays - delays.detach())[..., None]
-    kernel = weight[..., None] * ((lags == whole) * (1 - towards_later) + (lags == whole + 1) * towards_later)
+    extra = torch.arange(longest + 1, -2, -1, device=x.device) - whole
+    slope = extra * (extra.abs() == 1) / 2
+    kernel = weight[..., None] * ((extra == 0) + slope * (delays - delays.detach())[..., None])
     # Not conv1d: cuDNN may choose an FFT for it, whose sums of integers are not exact.
-    recent = functional.pad(x, (0, 0, 0, 0, longest + 1, 0)).unfold(0, longest + 2, 1)
+    recent = functional.pad(x, (0, 0, 0, 0, longest + 1, 1)).unfold(0, longest + 3, 1)
     return functional.linear(recent.flatten(2), kernel.flatten(1))
 
 
@@ -50,7 +50,7 @@ def recur(z: Tensor, bias: Tensor, weight: Tensor, unit: Tensor, dynamics: Dynam
     current = voltage = emitted = torch.zeros_like(z[0])
     history = []
     for drive in z:
-        feedback = functional.linear(straight_through(emitted, emitted * FEEDBACK_GRADIENT), weight)
+        feedback = functional.linear(straight_through(emitted, emitted * dynamics.feedback_gradient), weight)
         if dynamics.kind == CUBA:
             drive = drive + straight_through(feedback.floor(), feedback)
             current = _leak_and_add(current, drive, dynamics.current_kept)

@@ -8,7 +8,7 @@ from numba import njit, prange
 from torch import Tensor
 
 from lava_sgn.kernels import rows
-from lava_sgn.kernels.dynamics import CUBA, FEEDBACK_GRADIENT, REAL, Dynamics
+from lava_sgn.kernels.dynamics import CUBA, REAL, Dynamics
 from lava_sgn.kernels.scalars import as_array
 
 _TILE = 512
@@ -86,6 +86,7 @@ class _Recur(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, z: Tensor, bias: Tensor, weight: Tensor, unit: float, dynamics: Dynamics) -> Tensor:
         ctx.kind, ctx.peak = dynamics.kind, f32(1 / (dynamics.width * unit))
+        ctx.damping = dynamics.feedback_gradient
         ctx.neuron = dynamics.kept, dynamics.current_kept, dynamics.current_limit, f32(dynamics.level(unit))
         voltages, out, fan_out = torch.empty_like(z), torch.empty_like(z), as_array(weight.T.flatten())
         _forward(
@@ -99,7 +100,7 @@ class _Recur(torch.autograd.Function):
         voltages, emitted, weight = ctx.saved_tensors
         at_z, sums = torch.empty_like(voltages), torch.zeros_like(voltages[0])
         arrays = (as_array(tensor) for tensor in (grad.contiguous(), at_z, sums))
-        fan_in = as_array(weight.flatten() * FEEDBACK_GRADIENT)
+        fan_in = as_array(weight.flatten() * ctx.damping)
         _backward(ctx.kind, as_array(voltages), fan_in, ctx.neuron, ctx.peak, *arrays)
         return at_z, sums.sum(0), at_z[1:].flatten(0, 1).T @ emitted[:-1].flatten(0, 1), None, None
 

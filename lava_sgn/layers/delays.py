@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from lava_sgn.kernels.fused import backend
 from lava_sgn.layers import stock
 
-_STEPS_PER_UNIT = 32
+_STEPS_PER_UNIT = 16
 """The optimiser moves every parameter at one rate, and delays have much further to go than weights."""
 
 

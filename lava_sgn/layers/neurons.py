@@ -92,8 +92,7 @@ class Neurons(nn.Module):
                 sums = torch.stack([current.sum((0, 1, 2)), current.square().sum((0, 1, 2))])
                 affine = standardised(affine, *standardise(batch_mean(sums, z[..., 0].numel())))
             if self.stock:
-                width = self.dynamics.width * self.unit.item()
-                return stock.fire(self.cuba, self.threshold, width, z.float(), affine, feedback)
+                return stock.fire(self.cuba, self.dynamics, self.unit.item(), z.float(), affine, feedback)
             drive = (z * affine[0]).flatten(1, 2)
             emitted: Tensor = backend(z).recur(drive, affine[1], feedback, self.unit, self.dynamics)
         return emitted.view(z.shape).to(z.dtype)

@@ -10,8 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.func import functional_call
+from torch.nn import functional
 
-from lava_sgn.kernels.dynamics import FEEDBACK_GRADIENT, VOLTS_PER_DRIVE
+from lava_sgn.kernels.dynamics import VOLTS_PER_DRIVE, Dynamics
 from lava_sgn.kernels.plain import straight_through
 from netx_export.convolution import Geometry
 from netx_export.nodes import DECAY_UNIT
@@ -57,9 +58,14 @@ def convolve(x: Tensor, kernel: Tensor, geometry: Geometry) -> Tensor:
 def delayed_product(x: Tensor, weight: Tensor, delays: Tensor) -> Tensor:
     """SLAYER delays a channel, not a synapse, so each neuron gets its own copy of x (steps, rows, inputs)."""
     axon = slayer().axon.Delay()
-    axon.init, inputs = True, x.permute(1, 2, 0).cpu()
-    copies = (functional_call(axon, {"delay": row}, inputs).to(x.device) for row in delays.cpu())
-    return torch.stack([row @ delayed for row, delayed in zip(weight, copies, strict=True)]).permute(2, 1, 0)
+    axon.init, inputs = True, functional.pad(x.permute(1, 2, 0), (0, 1)).cpu()
+    drives = []
+    for row, steps in zip(weight.cpu(), delays.cpu(), strict=True):
+        values = functional_call(axon, {"delay": steps.detach()}, inputs)[..., :-1]
+        # SLAYER's gradient for a delay is one-sided. Its mean over this step and the next is ours.
+        moved = functional_call(axon, {"delay": steps}, inputs.detach())
+        drives.append(row @ straight_through(values, values + (moved[..., :-1] + moved[..., 1:]) / 2))
+    return torch.stack(drives).permute(2, 1, 0).to(x.device)
 
 
 def current(cuba: Any, z: Tensor) -> Tensor:
@@ -68,24 +74,24 @@ def current(cuba: Any, z: Tensor) -> Tensor:
 
 
 def fire(
-    cuba: Any, threshold: int, width: float, z: Tensor, affine: Tensor, feedback: Tensor | None
+    cuba: Any, dynamics: Dynamics, unit: float, z: Tensor, affine: Tensor, feedback: Tensor | None
 ) -> Tensor:
-    """The spikes of SLAYER's neuron `cuba`, with a threshold and a surrogate's width in Loihi's integers."""
+    """The spikes of SLAYER's neuron `cuba`, with the threshold and the surrogate of `dynamics`."""
     cuba = copy.deepcopy(cuba).cpu()
-    cuba._threshold = threshold / _PER_REAL
+    cuba._threshold = (dynamics.level(unit) - 1) / VOLTS_PER_DRIVE / _PER_REAL
     # SLAYER multiplies these two by 100 and by 0.1 before it uses them.
-    cuba.tau_rho, cuba.scale_rho = width / _PER_REAL / 2 / 100, 10
+    cuba.tau_rho, cuba.scale_rho = dynamics.width * unit / _PER_REAL / 2 / 100, 10
     scale, shift = affine[..., None, None].cpu()
     real, bias = z.permute(1, 3, 2, 0).cpu() / _PER_REAL, shift / _PER_REAL
     if feedback is None:
         cuba.norm = lambda current: current * scale + bias
         spikes: Tensor = cuba(real)
     else:
-        spikes = _recur(cuba, real * scale, bias, feedback.cpu())
+        spikes = _recur(cuba, real * scale, bias, feedback.cpu(), dynamics.feedback_gradient)
     return spikes.permute(3, 0, 2, 1).to(z.device)
 
 
-def _recur(cuba: Any, real: Tensor, bias: Tensor, feedback: Tensor) -> Tensor:
+def _recur(cuba: Any, real: Tensor, bias: Tensor, feedback: Tensor, damping: float) -> Tensor:
     """One step at a time, as in SLAYER's Recurrent block.
 
     That block drops the gradient through the state that it carries between steps. Here each step takes in a
@@ -102,7 +108,7 @@ def _recur(cuba: Any, real: Tensor, bias: Tensor, feedback: Tensor) -> Tensor:
 
     cuba.norm = add_bias
     for drive in real.split(1, -1):
-        fed_back = torch.einsum("oi,nist->nost", feedback, straight_through(spikes, spikes * FEEDBACK_GRADIENT))
+        fed_back = torch.einsum("oi,nist->nost", feedback, straight_through(spikes, spikes * damping))
         drive = drive + straight_through(fed_back.floor(), fed_back) / _PER_REAL
         _, voltage = cuba.dynamics(drive + current_leak * (current - current.detach()))
         spikes = cuba.spike(voltage)

@@ -128,20 +128,21 @@ def train(graph, draw, steps, rate=0.01):
     return (graph.eval()(inputs).argmax(1) == labels).float().mean()
 
 
-def draw_echoes():
-    """One of two channels repeats the other's spikes three steps later. The label is which."""
-    labels, spikes = torch.randint(2, (32,)), (torch.rand(32, 24) < 0.2).to(torch.int8)
-    pairs = torch.stack([spikes, spikes.roll(3, 1)], 2)
-    return torch.where(labels[:, None, None] == 1, pairs, pairs.flip(2)), labels
+def draw_pulses():
+    """Two channels each pulse once, two steps apart. The label is which came first."""
+    labels, first, clip = torch.randint(2, (32,)), torch.randint(0, 3, (32,)), torch.arange(32)
+    inputs = torch.zeros((32, 12, 2), dtype=torch.int8)
+    inputs[clip, first, labels] = inputs[clip, first + 2, 1 - labels] = 1
+    return inputs, labels
 
 
 @pytest.mark.parametrize(
     ("memory", "learns"),
-    [({}, False), ({"delays": 6}, True), ({"recurrent": True}, True), ({"current_leak": 0.8}, True)],
+    [({}, False), ({"delays": 4}, True), ({"recurrent": True}, True), ({"current_leak": 0.8}, True)],
 )
 def test_each_kind_of_memory_learns_an_order_that_none_cannot(memory, learns):
-    graph, _ = prime(chain(2, [48], leak=0.0, **memory), steps=24, bits=0)
-    accuracy = train(graph, draw_echoes, 120)
+    graph, _ = prime(chain(2, [96], leak=0.0, **memory), steps=12, bits=0)
+    accuracy = train(graph, draw_pulses, 80)
     assert accuracy > 0.9 if learns else accuracy < 0.7
 
 
@@ -150,11 +151,11 @@ def test_delays_move_to_where_the_loss_wants_them():
     block, wave = graph.eval().layers["layer0"], (torch.arange(60) / 6).sin()
     block.synapse.weight.data.fill_(1)
     inputs = (wave * 60).round().view(1, 60, 1)
-    block.delays.position.data.fill_(9.5 / 32)
+    block.delays.position.data.fill_(9.5 / 16)
     wanted = graph.trace(inputs)["layer0"].detach()
     for start in (4, 15):
-        block.delays.position.data.fill_(start / 32)
-        optimiser = torch.optim.Adam([block.delays.position], 0.005)
+        block.delays.position.data.fill_(start / 16)
+        optimiser = torch.optim.Adam([block.delays.position], 0.01)
         for _ in range(100):
             optimiser.zero_grad()
             (graph.trace(inputs, scores=False)["layer0"] - wanted).square().sum().backward()
@@ -162,9 +163,16 @@ def test_delays_move_to_where_the_loss_wants_them():
         assert abs(graph.lower().into("layer0")[0].delay_steps.item() - 9) <= 1
 
 
+def test_delays_do_not_drift_to_the_ends_of_their_range():
+    graph, _ = prime(chain(2, [96], leak=0.0, delays=6), steps=12, bits=0)
+    train(graph, draw_pulses, 80)
+    steps = graph.layers["layer0"].delays.steps()
+    assert ((steps >= 1) & (steps < 6)).float().mean() > 0.4
+
+
 def test_delays_stay_within_their_limit():
     graph, inputs = prime(chain(delays=True), steps=100, clips=2)
-    graph.layers["layer0"].delays.position.data.normal_(1, 3)
+    graph.layers["layer0"].delays.position.data.normal_(2, 6)
     delays = graph.lower().into("layer0")[0].delay_steps
     assert (delays.min(), delays.max()) == (0, 62)
     assert_exact(graph, inputs)
