@@ -32,7 +32,7 @@ def _weighted_sums(weight: Any, source: Any, starts: Any, out: Any) -> None:
 
 @njit(cache=True, fastmath={"reassoc", "contract"})
 def _correlate(grad: Any, source: Any, starts: Any, lanes: int, now: Any, slope: Any) -> None:
-    """For each synapse of a neuron, add the product of `grad` with its input, and with how a delay changes that."""
+    """For each synapse of a neuron, add the products of `grad` with its input and with the slope of that."""
     for j in range(len(starts)):
         earlier, x, later = source[starts[j] - lanes :], source[starts[j] :], source[starts[j] + lanes :]
         first, second = f32(0), f32(0)

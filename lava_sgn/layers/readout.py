@@ -15,6 +15,7 @@ from lava_sgn.layers.mixing import Flattened
 from lava_sgn.layers.neurons import Style
 from lava_sgn.layers.wire import Layer, Lowered, Read, Wire, integers
 from netx_export.errors import InputError
+from netx_export.headroom import count_held_steps
 from netx_export.nodes import (
     BIAS_MAX,
     DECAY_UNIT,
@@ -62,7 +63,7 @@ class Readout(Layer):
             )
         self.integer, self.steps, self.dropout, self.leak = style.integer, steps, dropout, leak
         self.kept = DECAY_UNIT if leak is None else round(leak * DECAY_UNIT)
-        self.held_steps = widths.count_held_steps(self.kept, steps if leak is None else None)
+        self.held_steps = count_held_steps(self.kept, steps if leak is None else None)
         self.sites, self.channels = 1, outputs
         self.wires = [source] if extra is None else [source, extra]
         self.linear = nn.Linear(source.channels, outputs)

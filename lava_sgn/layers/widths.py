@@ -11,7 +11,8 @@ from torch import Tensor
 
 from lava_sgn.kernels.dynamics import DRIVE_WRAP, Dynamics
 from lava_sgn.layers.wire import Wire
-from netx_export.nodes import DECAY_UNIT, SUM_MAX, WEIGHT_MAX
+from netx_export.headroom import count_held_steps
+from netx_export.nodes import SUM_MAX, WEIGHT_MAX
 
 LEAST_WEIGHT = 3.0
 """Where a layer's typical weight would be a smaller whole number than this, its weights become fractions."""
@@ -27,11 +28,6 @@ def reach(weight: Tensor, source: Wire) -> Tensor:
     positive, negative = weight.clamp_min(0).sum(-1), -weight.clamp_max(0).sum(-1)
     up, down = source.most, -source.least
     return torch.stack([positive * up + negative * down, negative * up + positive * down])
-
-
-def count_held_steps(kept: int, steps: int | None) -> float:
-    """How many steps' input a sum holds at most, if it keeps `kept` / 4096 of itself each step."""
-    return min(DECAY_UNIT / (DECAY_UNIT - kept) if kept < DECAY_UNIT else math.inf, steps or math.inf)
 
 
 def measure_load(drive: Tensor, bias: Tensor, dynamics: Dynamics, steps: int | None) -> float:

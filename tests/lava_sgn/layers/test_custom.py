@@ -9,6 +9,8 @@ from torch.nn import functional
 
 from lava_sgn.layers.neurons import Style, slayer
 from lava_sgn.models.sketch import Block, Conv, Graph, Pool, Readout
+from netx_export.files import read, write
+from sim.simulate import simulate
 from tests.lava_sgn.layers.sketches import SKETCHES, assert_exact, chain, draw_inputs, prime
 
 
@@ -237,3 +239,12 @@ def test_a_pool_s_statistics_stay_true_when_its_scale_grows():
     for _ in range(30):
         graph(inputs)
     torch.testing.assert_close(norm.running[1], before, rtol=0.2, atol=0)
+
+
+@pytest.mark.parametrize("bits", [0, 8])
+@pytest.mark.parametrize("name", ["delays", "recurrent", "current", "images"])
+def test_a_chain_is_written_as_stock_netx(name, bits, tmp_path):
+    graph, inputs = prime(SKETCHES[name](), bits=bits)
+    assert write(graph.lower(), tmp_path / "model.net") == "netx"
+    voltages = simulate(read(tmp_path / "model.net"), inputs.numpy()).voltages
+    np.testing.assert_array_equal(graph.eval()(inputs).detach(), voltages * graph.readout.score_per_volt)

@@ -3,11 +3,11 @@
 import pytest
 import torch
 
-from lava_sgn.commands.export import readout_headroom
 from lava_sgn.config import PRESETS, merged
 from lava_sgn.layers.block import Block
 from lava_sgn.layers.neurons import Style, slayer
 from lava_sgn.layers.wire import Wire
+from netx_export.headroom import readout_headroom
 from netx_export.toml_file import read_toml
 from tests.lava_sgn.layers.sketches import assert_exact
 from tests.models import SMALL_EDGE, SMALL_SGN, primed

@@ -9,6 +9,7 @@ from lava_sgn.layers.neurons import Style
 from lava_sgn.layers.readout import Readout
 from lava_sgn.layers.unweighted import Fire
 from netx_export.blocks import expand
+from netx_export.headroom import readout_headroom
 from tests.lava_sgn.layers.sketches import SKETCHES, assert_exact, chain, draw_inputs, prime
 from tests.models import SMALL_EDGE, primed
 
@@ -54,6 +55,7 @@ def test_the_worst_input_overflows_nothing(name):
         assert np.abs(weight[weight != 0]).mean() > 1.5, f"the weights of {node.name} have rounded away"
     for projection in network.projections:
         assert np.abs(projection.weight).max() <= (128 if (projection.weight % 2).any() else 256)
+    assert readout_headroom(network) >= 1
     assert_exact(graph, inputs)
 
 
