@@ -64,9 +64,7 @@ def read(
     if layers is not None and layers < 1:
         raise InputError(f"Cannot keep {layers} layers. Keep at least 1.")
     try:
-        if (size := Path(path).stat().st_size) > hdf5.MAX_BYTES:
-            raise InputError(f"It has {size:,} bytes, and the limit is {hdf5.MAX_BYTES:,}.")
-        content = Path(path).read_bytes()
+        content = hdf5.read_content(Path(path))
         checked = checksum.verify_checksum(content)
         root = hdf5.decode(content)
         if "lava_sgn" in root:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -112,6 +113,16 @@ def _fill(group: h5py.Group, tree: Mapping[str, Any]) -> None:
             group.create_dataset(key, data=value, compression="gzip", shuffle=True)
         elif value is not None:
             group[key] = value
+
+
+def load(path: Path) -> Section:
+    return decode(read_content(path))
+
+
+def read_content(path: Path) -> bytes:
+    if (size := path.stat().st_size) > MAX_BYTES:
+        raise InputError(f"It has {size:,} bytes, and the limit is {MAX_BYTES:,}.")
+    return path.read_bytes()
 
 
 def decode(content: bytes) -> Section:
