@@ -9,6 +9,7 @@ import lava_sgn
 from hardware_profiles.records import DESCRIPTIONS, LIMIT_NAMES
 from lava_sgn.cli.shared import AsJson, DataPath, InputBits, Layers, Limit, ModelPath, emit, print_table
 from lava_sgn.report import phrases as say
+from lava_sgn.report import rivalry
 
 if TYPE_CHECKING:
     from sim.simulate import Backend
@@ -17,7 +18,7 @@ Hardware = Annotated[
     list[str] | None,
     typer.Option(
         metavar="NAME|FILE",
-        help="45nm, 45nm-int8, loihi, loihi-measured, loihi2 or a TOML file. Repeatable.",
+        help="45nm, 45nm-int8, 45nm-memory, loihi, loihi-measured, loihi2 or a TOML file. Repeatable.",
     ),
 ]
 References = Annotated[
@@ -64,9 +65,14 @@ def profile(
 
 def show(result: dict[str, Any]) -> None:
     priced = [name for name in result["hardware"] if name in result["energy_uj"]]
-    score = say.score(result)
+    show_rival(result)
     print(f"{result['model']} on {say.plural(result['clips'], 'clip')} of {result['data']}", end="")
-    print(f": {score[0].lower()} {score[1]}. For one clip:\n" if score else ". For one clip:\n")
+    if score := say.score(result):
+        print(
+            f": {score[0].lower()} {score[1]}",
+            end=f" ({say.interval(result)})" if "interval" in result else "",
+        )
+    print(". For one clip:\n")
     _show_layers(result, priced)
     print()
     for name in priced:
@@ -84,6 +90,16 @@ def show(result: dict[str, Any]) -> None:
     for key in ("csv", "report"):
         if key in result:
             print(f"Wrote {result[key]}")
+
+
+def show_rival(result: dict[str, Any]) -> None:
+    if "rival" in result:
+        print(result["verdict"], end="\n\n")
+        print_table(["uJ a clip", "spiking", "rival", "spiking costs"], rivalry.energy_rows(result))
+        print(f"\n{rivalry.describe_rival(result)}")
+        if "command" in result["rival"]:
+            print(f"{rivalry.HOW_TO_TRAIN}\n  {result['rival']['command']}")
+        print()
 
 
 def _show_layers(result: dict[str, Any], priced: list[str]) -> None:

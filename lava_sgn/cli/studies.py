@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 import lava_sgn
+from lava_sgn.cli.profile import show_rival
 from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, ModelPath, Protocol, emit
 from lava_sgn.cli.train import Assignments, ConfigFile, Device, Epochs, Seed
 
@@ -27,6 +28,7 @@ def demo(
 
 def _show_demo(result: dict[str, Any]) -> None:
     energy, kind = result["energy_uj"], "synthetic " if result["synthetic"] else ""
+    show_rival(result)
     print(f"Accuracy  {result['accuracy']:.1%} on {result['clips']:,} {kind}test clips")
     print(
         f"Spikes    {result['spikes_differing']:,} of {result['spikes_compared']:,} "

@@ -1,5 +1,6 @@
 """`demo`: the whole path, from clips to a report."""
 
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from lava_sgn.commands.train import train
 from lava_sgn.commands.verify import verify
 from lava_sgn.data.load import load
 from lava_sgn.data.synthetic import write_actions
+from lava_sgn.measure.one_pass import PRESET
 from lava_sgn.results import Demo
 from lava_sgn.tasks import task_for
 from netx_export.errors import InputError
@@ -26,8 +28,9 @@ def demo(
     epochs: int | None = None,
     device: str = "auto",
 ) -> Demo:
-    """Train `edge` briefly, export it, check it in Lava, and report its cost beside float and relu twins.
+    """Train `edge` briefly, export it, check it in Lava, and report its cost beside two other networks.
 
+    Those are its float twin, and its rival: a ReLU network that sees each clip once.
     Without `data`, it makes synthetic clips. Without `out`, it writes to a new folder, `lava-sgn-demo`.
     """
     check_platform()
@@ -42,15 +45,19 @@ def demo(
     clips = load(data, layout)
     task_for(clips, "edge")
     epochs = epochs or min(max(_CLIPS_SHOWN // (len(clips.split("train")) or len(clips)), 1), 150)
-    for neurons in ("slayer", "float", "relu"):
+    train_edge = partial(train, data, model="edge", layout=layout, epochs=epochs, device=device)
+    for neurons in ("slayer", "float"):
         console.note(f"Training with {neurons} neurons.")
-        train(data, out / neurons, model="edge", neurons=neurons, layout=layout, epochs=epochs, device=device)
+        train_edge(out / neurons, neurons=neurons)
+    console.note("Training the rival: a ReLU network that sees each clip once.")
+    train_edge(out / PRESET, config=PRESET)
     net, report = out / "edge.net", out / "report.html"
     export(out / "slayer", net)
     console.note(f"Running {net} in Lava, and comparing it with the trained model and the engine.")
     verified = verify(out / "slayer", data, net=net, limit=_CLIPS_VERIFIED)
-    costed = profile(net, data, reference=[out / "float", out / "relu"], html=report)
+    costed = profile(net, data, reference=[out / "float", out / PRESET], html=report)
     return Demo(
+        **{key: costed[key] for key in ("verdict", "rival")},
         synthetic=synthetic,
         epochs=epochs,
         net=str(net),

@@ -1,23 +1,26 @@
 """Counting a model's events on some clips, pricing them, and fitting the model to chips."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
-from hardware_profiles.fit import fit
+from hardware_profiles.fit import Fit, fit
 from hardware_profiles.profile import BUILT_IN, Profile, load_profile
 from lava_sgn.data.given import Column, Data
 from lava_sgn.measure.measure import measure
-from lava_sgn.measure.subject import read_subject
+from lava_sgn.measure.rival import choose_rival
+from lava_sgn.measure.subject import Measurement, read_subject
 from lava_sgn.measure.summary import summarise
-from lava_sgn.measure.workload import open_workload
+from lava_sgn.measure.workload import Workload, open_workload
 from lava_sgn.report.page import write_page
+from lava_sgn.report.rivalry import state_verdict
 from lava_sgn.report.table import write_csv
 from lava_sgn.results import Costs
 from lava_sgn.stored import ModelChoice
 from lava_sgn.stored.outputs import check_outputs
 from netx_export.errors import InputError
 from sim.simulate import Backend
+from sim.sums import measure_sums
 
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
@@ -39,7 +42,8 @@ def profile(
     """Counts, energy and chip fit for one clip, as the mean over the test clips of `data`.
 
     The built-in profiles are always priced. `hardware` names those to show first, or adds TOML files.
-    Each `reference` is a run, a `.net` file, or a `.json` file of this function's result.
+    Each `reference` is a run, a `.net` file, or a `.json` file of this function's result. The `verdict`
+    says whether spiking loses to the cheapest one without spikes, or else to an estimate of such a network.
     For a netx file made elsewhere, `labels` gives each clip's class as an index, and adds the accuracy.
     """
     chosen, others = _chosen(_several(hardware)), _several(reference)
@@ -48,18 +52,20 @@ def profile(
         path: read_subject(path) for path in others if path.suffix.lower() == ".json" and path.is_file()
     }
 
-    measured = measure(open_workload(model, data, limit, input_bits, layers, labels), backend)
+    workload = open_workload(model, data, limit, input_bits, layers, labels)
+    measured = measure(workload, backend)
     references = [
         stored.get(path) or measure(open_workload(path, data, limit, input_bits, None, labels)).subject
         for path in others
     ]
     profiles = chosen | {name: load_profile(name) for name in BUILT_IN if name not in chosen}
-    fits = {
-        name: fit(*measured.deployed, candidate, measured.subject.clips)
-        for name, candidate in profiles.items()
-        if measured.deployed and candidate.chip
-    }
-    result = Costs(**summarise(measured, references, profiles, fits))
+    fits = _fit_to_chips(workload, measured, profiles)
+    summary, rival = (
+        summarise(measured, references, profiles, fits),
+        choose_rival(measured, references, profiles),
+    )
+    first = {"verdict": state_verdict(summary, rival), "rival": rival} if rival else {}
+    result = Costs(**first | summary)
     shown = [*chosen, "45nm"] if chosen else ["45nm", "loihi"]
     result["hardware"] = [name for name in dict.fromkeys(shown) if name in result["profiles"]]
     if csv:
@@ -69,6 +75,17 @@ def profile(
         write_page(result, measured, fits, Path(html))
         result["report"] = str(html)
     return result
+
+
+def _fit_to_chips(
+    workload: Workload, measured: Measurement, profiles: Mapping[str, Profile]
+) -> dict[str, Fit]:
+    if measured.deployed is None:
+        return {}
+    chips = {name: profile.chip for name, profile in profiles.items() if profile.chip}
+    sum_bits = min(chip.sum_bits for chip in chips.values() if chip.sum_bits)
+    sums = measure_sums(workload.network, workload.costed().chunks(), 2 ** (sum_bits - 1) - 1)
+    return {name: fit(*measured.deployed, profiles[name], measured.subject.clips, sums) for name in chips}
 
 
 def _several(paths: Paths) -> list[Path]:

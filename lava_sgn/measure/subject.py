@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 from hardware_profiles.activity import Activity
 from hardware_profiles.counts import Counts, Layer
 from lava_sgn.data.augment import Share
+from lava_sgn.measure.workload import Workload
 from netx_export.errors import InputError
 from netx_export.network import Network
+
+SCORES = ("accuracy", "rank1")
 
 
 class Subject(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -28,9 +31,13 @@ class Subject(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     data: str
     clips: int
     accuracy: Share | None = None
+    accuracy_8_bit: Share | None = None
+    """Of a one-pass ReLU network, with its weights and activations rounded to 8 bits."""
     rank1: Share | None = None
     windows: int | None = None
     """Gait: the counts are of one window, and a walk is recognised by this many."""
+    steps: int | None = None
+    """Of one pass. None for a torch module that is not made of our layers."""
     parameters: int
     weight_bits: int
     layers: Annotated[tuple[Layer, ...], msgspec.Meta(min_length=1)]
@@ -38,6 +45,10 @@ class Subject(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def counts(self) -> Counts:
         return Counts(self.layers, self.weight_bits)
+
+    @property
+    def spikes(self) -> bool:
+        return any(layer.fires for layer in self.layers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +62,34 @@ class Measurement:
     """The figures of each epoch, if the model is a run."""
     first_pass: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
     """(steps, neurons): the spikes of each layer on the first clip."""
+    one_pass: Counts | None = None
+    """The estimate for the same layers as a ReLU network that sees the clip once."""
+    rival_options: str | None = None
+    """The options of `train` that make such a network."""
+    notes: list[str] = field(default_factory=list)
+    """What the counts leave out for this model."""
+
+
+def describe_subject(workload: Workload, counts: Counts, steps: int | None) -> Subject:
+    card = workload.model.card
+    return Subject(
+        model=workload.model.path.resolve().name,
+        architecture=card.model if card else "",
+        built_from=card.neurons if card else "",
+        device=card.device if card else "",
+        data=workload.name,
+        clips=len(workload.ids),
+        steps=steps,
+        parameters=card.parameters if card else sum(layer.weights for layer in counts.layers),
+        weight_bits=counts.weight_bits,
+        layers=counts.layers,
+    )
+
+
+def spikes_of(counts: Counts, emitted: dict[str, NDArray[Any]]) -> dict[str, NDArray[np.bool_]]:
+    """(steps, neurons) for each layer that fires, from what the layers emitted in one pass."""
+    firing = {layer.name: layer.neurons for layer in counts.layers if layer.fires}
+    return {name: emitted[name].reshape(-1, neurons) != 0 for name, neurons in firing.items()}
 
 
 def read_subject(path: Path) -> Subject:

@@ -35,7 +35,7 @@ def summarise(
     result |= {key: value for key, value in measured.score.items() if key not in result}
     if curve := [row for row in measured.epochs if any(key.startswith("validation_") for key in row)]:
         result["validation_curve"] = curve
-    result["notes"] = [
+    result["notes"] = measured.notes + [
         f"{other.model} was measured on {other.clips:,} clips of {other.data}, "
         f"and {subject.model} on {subject.clips:,} of {subject.data}."
         for other in references

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hardware_profiles.fit import Fit
 from hardware_profiles.records import DESCRIPTIONS, LIMIT_NAMES
 from lava_sgn.measure.subject import Measurement
-from lava_sgn.report import phrases
+from lava_sgn.report import phrases, rivalry
 from netx_export.atomic import replacing
 
 RASTER_LAYERS, RASTER_NEURONS, RASTER_STEPS = 12, 48, 200
@@ -27,13 +27,14 @@ def write_page(result: Mapping[str, Any], measured: Measurement, fits: Mapping[s
         lstrip_blocks=True,
     )
     environment.filters.update(figure=phrases.figure, short=phrases.short, percent=phrases.percent)
-    environment.globals.update(say=phrases, limits=LIMIT_NAMES, operations=DESCRIPTIONS)
+    environment.globals.update(say=phrases, rivalry=rivalry, limits=LIMIT_NAMES, operations=DESCRIPTIONS)
     names = list(measured.first_pass)
     page = environment.get_template("page.html").render(
         result=result,
         rasters={
             names[i]: _raster(measured.first_pass[names[i]]) for i in _spread(len(names), RASTER_LAYERS)
         },
+        curve=_curve(result["validation_curve"]) if "validation_curve" in result else None,
         meshes={name: _meshes(placed) for name, placed in fits.items()},
     )
     with replacing(path) as partial:
@@ -49,6 +50,15 @@ def _raster(spikes: NDArray[np.bool_]) -> dict[str, Any]:
     shown = spikes[:RASTER_STEPS, _spread(spikes.shape[1], RASTER_NEURONS)]
     marks = "".join(f"M{step}.1 {neuron}.5h.8" for step, neuron in np.argwhere(shown))
     return {"steps": shown.shape[0], "rows": shown.shape[1], "neurons": spikes.shape[1], "marks": marks}
+
+
+def _curve(epochs: list[dict[str, float]]) -> dict[str, Any]:
+    """The validation figure of each epoch, as points in a box of 100 by 100 whose top is a figure of 1."""
+    key = next(key for key in epochs[0] if key.startswith("validation_"))
+    last = epochs[-1]["epoch"]
+    points = " ".join(f"{100 * row['epoch'] / last:.1f},{100 * (1 - row[key]):.1f}" for row in epochs)
+    name = phrases.SCORE_NAMES.get(key.removeprefix("validation_"), key)
+    return {"name": name, "points": points, "epochs": int(last), "last": epochs[-1][key]}
 
 
 def _meshes(placed: Fit) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """Figures and verdicts in words, shared by the terminal and the page."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hardware_profiles.records import DESCRIPTIONS
@@ -15,9 +15,10 @@ EVENTS = {
     "state_accesses": "State reads and writes",
     "host": "Work on the host",
 }
+SCORE_NAMES = {"accuracy": "Accuracy", "rank1": "Rank-1"}
 ESTIMATE = (
-    "Energy is an estimate: counted events times published constants. It leaves out memory traffic, "
-    "static power and preprocessing on the host."
+    "Energy is an estimate: counted events times published constants. It leaves out static power and "
+    "preprocessing on the host, and memory access unless the profile prices it."
 )
 FIT_ESTIMATE = "Chip fit is an estimate from published limits, not the result of Intel's compiler."
 
@@ -47,8 +48,16 @@ def plural(number: int, noun: str) -> str:
 
 def score(model: Mapping[str, Any]) -> tuple[str, str] | None:
     """The name and value of the model's score, if its clips had labels."""
-    names = {"accuracy": "Accuracy", "rank1": "Rank-1"}
-    return next(((name, percent(model[key])) for key, name in names.items() if key in model), None)
+    return next(((name, percent(model[key])) for key, name in SCORE_NAMES.items() if key in model), None)
+
+
+def interval(model: Mapping[str, Any]) -> str:
+    low, high = model["interval"]
+    return f"95 % interval {100 * low:.1f} to {percent(high)}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def chips_shown(result: Mapping[str, Any]) -> dict[str, Any]:

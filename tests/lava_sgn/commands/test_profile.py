@@ -1,6 +1,5 @@
 import csv
 import json
-from html.parser import HTMLParser
 
 import numpy as np
 import pytest
@@ -12,25 +11,13 @@ from lava_sgn.data.synthetic import write_actions
 from netx_export.files import write
 from netx_export.network import Network
 from netx_export.nodes import READOUT, Cuba, Input, Population, Projection, same_site
+from tests.arrays import bursts, two_branches
 from tests.netx_files import cuba, dense, save_layers
+from tests.pages import Page
 
 MARKUP = "<img src=x onerror=alert(1)>"
 SMALL = {"edge.encoder": 8, "edge.graph": [8], "edge.body": [24]}
 COUNTED = ("accuracy", "spikes", "sops", "macs", "neuron_updates", "energy_uj", "paper_energy_uj", "fit")
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.links, self.text = set(), set(), ""
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links |= {value for key, value in attributes if key in ("href", "src")}
-
-    def handle_data(self, data):
-        self.text += data
 
 
 @pytest.fixture(scope="module")
@@ -71,21 +58,17 @@ def test_float_and_relu_are_counted_by_the_same_rules(work):
     spiking, relu = result["references"]
     assert spiking["accuracy"] == lava_sgn.evaluate(work / "float", work / "data")["accuracy"]
     assert (spiking["neuron_updates"], spiking["weight_bits"]) == (result["neuron_updates"], 32)
-    assert (
-        spiking["sops"] > 0 and spiking["macs"] == spiking["layers"][0]["macs"] == relu["layers"][0]["macs"]
-    )
+    assert spiking["sops"] > 0 and spiking["macs"] == spiking["layers"][0]["macs"]
+    assert spiking["macs"] == pytest.approx(relu["layers"][0]["macs"], rel=0.1)
     assert (relu["sops"], relu["dense_ops"]) == (0, spiking["dense_ops"])
     assert relu["paper_energy_uj"] == pytest.approx(relu["dense_ops"] * 4.6e-6)
-    *pruned, readout = relu["layers"]
-    assert readout["macs"] == readout["dense_ops"]
-    assert [layer["macs"] / layer["dense_ops"] for layer in pruned] == pytest.approx(
-        [0.3] * len(pruned), abs=0.04
-    )
+    encoder, *hidden, readout = (layer["macs"] / layer["dense_ops"] for layer in relu["layers"])
+    assert 0.2 < encoder < 0.34 and all(0.02 < share < 0.29 for share in hidden) and 0.1 < readout < 0.97
 
 
 def test_a_float_model_is_not_passed_off_as_deployable(work, tmp_path):
     result = lava_sgn.profile(work / "float", work / "data", hardware="loihi", html=tmp_path / "page.html")
-    assert (result["fit"], list(result["energy_uj"])) == ({}, ["45nm", "45nm-int8"])
+    assert (result["fit"], list(result["energy_uj"])) == ({}, ["45nm", "45nm-int8", "45nm-memory"])
     assert "neither placed nor priced on a chip" in Page(tmp_path / "page.html").text
     with pytest.raises(lava_sgn.InputError, match="Lava cannot run"):
         lava_sgn.profile(work / "float", work / "data", backend="lava")
@@ -136,7 +119,61 @@ def test_a_file_made_elsewhere_has_the_same_counts_in_both_back_ends(foreign):
     assert engine["layers"][0]["sops"] == ((weight != 0).astype(int) @ inputs).sum() / 3
     assert engine["layers"][1]["sops"] > 0 and "accuracy" not in engine
     assert lava_sgn.profile(model, data, backend="lava") == engine
-    assert lava_sgn.profile(model, data, input_bits=8)["macs"] == np.count_nonzero(weight) * 11
+    assert lava_sgn.profile(model, data, input_bits=8)["macs"] == engine["layers"][0]["sops"]
+
+
+def test_the_accuracy_of_a_file_made_elsewhere_is_that_of_its_spike_counts(tmp_path):
+    rng = np.random.default_rng(1)
+    layers = [dense(rng, 7, 9, cuba(90)), dense(rng, 9, 4, cuba(150), weights=(-100, 100))]
+    spikes = inputs = (rng.random((60, 7, 11)) < rng.random((60, 7, 1))).astype(np.int8)
+    for layer in layers:
+        drives, voltage, fired = layer["weight"].astype(int) @ spikes, 0, []
+        for step in range(11):
+            voltage = np.trunc(0.75 * voltage) + 64 * drives[..., step]
+            fired.append(voltage > 64 * layer["neuron"]["vThMant"])
+            voltage[fired[-1]] = 0
+        spikes = np.stack(fired, -1)
+    answers = spikes.sum(-1).argmax(1)
+    assert len(set(answers)) > 1
+    np.save(tmp_path / "inputs.npy", inputs)
+    np.save(tmp_path / "labels.npy", np.where(np.arange(60) < 45, answers, (answers + 1) % 4))
+    arguments = [save_layers(tmp_path / "other.net", layers), tmp_path / "inputs.npy"]
+    arguments += ["--labels", tmp_path / "labels.npy", "--html", tmp_path / "page.html"]
+    printed = CliRunner().invoke(app, ["profile", *map(str, arguments)]).stdout
+    # Wilson's interval for 45 of 60.
+    assert "accuracy 75.0 % (95 % interval 62.8 to 84.2 %)" in printed
+    assert "95 % interval 62.8 to 84.2 %" in Page(tmp_path / "page.html").text
+
+
+def test_the_page_of_a_users_graph_on_arrays_has_each_class_and_the_validation_curve(tmp_path):
+    data = lava_sgn.Arrays(train=bursts(30), validation=bursts(12, seed=1), test=bursts(21, seed=2))
+    run = lava_sgn.train(data, tmp_path / "run", model=two_branches(), epochs=3)
+    result = lava_sgn.profile(run, data, html=tmp_path / "page.html")
+    page, confusion = Page(tmp_path / "page.html"), np.array(result.confusion.clips)
+    for index, right in enumerate(confusion.diagonal()):
+        predicted = confusion[:, index].sum()
+        shares = right / max(predicted, 1), right / 7, 2 * right / (predicted + 7)
+        assert [str(index), *(f"{100 * share:.1f} %" for share in shares), "7"] in page.rows
+    figures = [row["validation_accuracy"] for row in lava_sgn.open_model(run).metrics()]
+    assert [1 - y / 100 for _, y in page.curves[0]] == pytest.approx(figures, abs=1e-3) and len(figures) == 3
+    assert "--model sequence --config one-pass --layout none" in page.text
+
+
+@pytest.mark.parametrize(("active", "verdict"), [(100, "1 chip"), (200, "does not fit")])
+def test_a_file_fits_only_if_its_sums_on_the_clips_keep_to_16_bits(tmp_path, active, verdict):
+    layer = dense(np.random.default_rng(0), 200, 3, cuba(60), weights=(250, 251))
+    np.save(
+        tmp_path / "in.npy", np.broadcast_to(np.arange(200)[:, None] < active, (2, 200, 4)).astype(np.int8)
+    )
+    arguments = [
+        save_layers(tmp_path / "wide.net", [layer]),
+        tmp_path / "in.npy",
+        "--html",
+        tmp_path / "p.html",
+    ]
+    printed = CliRunner().invoke(app, ["profile", *map(str, arguments)]).stdout
+    assert f"Fit, loihi: {verdict}" in printed and f"Loihi 1: {verdict}" in Page(tmp_path / "p.html").text
+    assert ("reaches 50,000 on these inputs" in printed) == (active == 200)
 
 
 def test_the_terminal_shows_a_users_own_chip(foreign, tmp_path):

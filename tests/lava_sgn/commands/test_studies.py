@@ -9,6 +9,7 @@ import pytest
 import lava_sgn
 from lava_sgn.config import PRESETS, read_settings, resolve
 from tests.models import SMALL_SGN, command
+from tests.pages import Page
 
 
 def test_the_demo_goes_the_whole_way(tmp_path):
@@ -18,7 +19,9 @@ def test_the_demo_goes_the_whole_way(tmp_path):
     assert result["accuracy"] > 0.8
     assert result["spikes_compared"] > 10_000
     assert result["spikes_differing"] == 0
-    assert "float" in (tmp_path / result["report"]).read_text()
+    assert next(iter(result)) == "verdict" and result["verdict"] in Page(tmp_path / result["report"]).text
+    assert result["rival"]["model"] == "one-pass" and result["rival"]["accuracy_8_bit"] > 0.7
+    assert ["", "edge.net", "float", "one-pass"] in Page(tmp_path / result["report"]).rows
     with pytest.raises(lava_sgn.InputError, match="not empty"):
         lava_sgn.demo(out=tmp_path)
 

@@ -1,0 +1,73 @@
+"""What a network's layers would count as a ReLU network that sees the clip once, and how to train one."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from hardware_profiles.activity import Activity
+from hardware_profiles.counts import Counts, Layer, Work, count
+from hardware_profiles.rules import Rules
+from lava_sgn.card import Card
+from lava_sgn.config import resolve
+from lava_sgn.data.layout import NO_SKELETON, named_layouts
+from lava_sgn.stored.model import Model
+from lava_sgn.tasks import task_of
+from netx_export.network import Network
+from netx_export.nodes import Population
+
+PRESET = "one-pass"
+
+
+def estimate_one_pass(network: Network, activity: Activity, clips: int, card: Card | None) -> Counts:
+    """Layers that read the input see each frame once. The others run one step, on values half of which are 0.
+
+    Zero weights stay zero. Neuron state, delays and recurrence are left out.
+    """
+    runs = 2 * activity.runs
+    half = {name: np.full_like(events, runs // 2) for name, events in activity.events.items()}
+    one_step = Activity(runs, 1, half, dict.fromkeys(activity.coincidences, 0))
+    measured, assumed = Rules(network, activity, clips), Rules(network, one_step, 2 * clips)
+    new_share, layers = _share_of_new_frames(card), []
+    for layer in count(network, one_step, 2 * clips).layers:
+        if not isinstance(network[layer.name], Population):
+            halved = [Work(w.operation, macs=w.dense_ops / 2, dense_ops=w.dense_ops) for w in layer.work]
+            layers.append(Layer(layer.name, layer.kind, tuple(halved)))
+            continue
+        work, weights = [], 0.0
+        for projection in network.into(layer.name):
+            size = 0 if projection.weight is None else projection.weight.size
+            if projection.sources == (network.input.name,):
+                seen = measured.projection(projection)
+                work.append(Work(seen.operation, seen.sops * new_share, seen.macs * new_share))
+                weights += size * activity.steps * new_share
+            elif network.precedes(projection.sources[0], layer.name):
+                once = assumed.projection(projection)
+                work.append(replace(once, sops=0.0, macs=once.sops + once.macs) if size else once)
+                weights += size
+        layers.append(Layer(layer.name, "relay", tuple(work), round(weights), layer.neurons))
+    return Counts(tuple(layers), 8)
+
+
+def _share_of_new_frames(card: Card | None) -> float:
+    """Of the frames that a step is shown, the share that no earlier step was."""
+    if card is None or card.layout == NO_SKELETON or card.preprocess.signals:
+        return 1.0
+    settings = card.preprocess
+    return settings.frames_per_step / (settings.frames_per_step + settings.history)
+
+
+def rival_options(model: Model) -> str | None:
+    """The options of `train` that make the model's rival. Gait signals have no form of one step."""
+    card = model.card
+    if card is None:
+        return f"--layout none --config {PRESET}"
+    if card.preprocess.signals:
+        return None
+    default = task_of(model).models[0]
+    options = [f"--model {default} --config {PRESET}"]
+    if card.layout in (NO_SKELETON, *named_layouts().values()):
+        options.append(f"--layout {card.layout.name}")
+    if card.protocol and model.config.protocol:
+        options.append(f"--protocol {card.protocol}")
+    if (sparsity := model.config.optimiser.sparsity) > resolve({"model": default}).optimiser.sparsity:
+        options.append(f"--set optimiser.sparsity={sparsity:g}")
+    return " ".join(options)

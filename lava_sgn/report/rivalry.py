@@ -1,0 +1,63 @@
+"""A spiking network against its rival, in words that the terminal, the JSON and the page share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lava_sgn.report.phrases import figure, listed, percent, score
+
+HOW_TO_TRAIN = "Train a real one-pass rival with this, and give it to `profile` as --reference:"
+Figures = Mapping[str, Any]
+
+
+def state_verdict(result: Figures, rival: Figures) -> str:
+    return f"{headline(rival)} {compare(result, rival)}"
+
+
+def headline(rival: Figures) -> str:
+    estimated = "" if rival["model"] else ", by an estimate"
+    return f"Spiking {'loses' if rival['spiking_loses'] else 'wins'} on energy{estimated}."
+
+
+def compare(result: Figures, rival: Figures) -> str:
+    """Under which profiles the rival is cheaper, and both scores."""
+    cheaper = rival["spiking_loses"]
+    others = [name for name in rival["energy_uj"] if name not in cheaper]
+    costs = [
+        f"{than} under {listed(names)}" for than, names in (("less", cheaper), ("more", others)) if names
+    ]
+    energy = f"A network without spikes {'costs' if rival['model'] else 'would cost'} {', and '.join(costs)}."
+    own, other = score(result), score(rival)
+    if own is None:
+        return energy
+    without = f"{other[1]} without" if other else "unknown without"
+    return f"{energy} {own[0]} is {own[1]} with spikes, and {without}."
+
+
+def energy_rows(result: Figures) -> list[tuple[str, str, str, str]]:
+    """For each profile: its name, both energies, and their ratio."""
+    pairs = {name: (result["energy_uj"][name], uj) for name, uj in result["rival"]["energy_uj"].items()}
+    return [
+        (name, figure(own), figure(other), f"{figure(own / other)} times as much" if other else "-")
+        for name, (own, other) in pairs.items()
+    ]
+
+
+def describe_rival(result: Figures) -> str:
+    """What it is, and whether its score holds at the spiking network's precision."""
+    rival, same = result["rival"], "Each profile prices both at one precision."
+    if rival["model"] is None:
+        return (
+            "The rival was not trained. It is the same layers as a ReLU network that sees the clip once, "
+            "with "
+            "the same share of zero weights, and with half of its activations assumed to be zero. A smaller "
+            f"one may do as well for less. {same}"
+        )
+    if "accuracy_8_bit" in rival:
+        return (
+            f"The rival is {rival['model']}, a ReLU network that sees the clip once. {same} With its weights "
+            f"and activations rounded to 8 bits, it scores {percent(rival['accuracy_8_bit'])}."
+        )
+    return (
+        f"The rival is {rival['model']}. {same} Its weights were not rounded, so its score at 8 bits is "
+        "unknown."
+    )
