@@ -1,1 +1,1 @@
-"""A Network as data for a small runtime in C99, which is `sgn_network.c`."""
+"""A Network as data for a small runtime in C99, whose interface is `sgn_network.h`."""

@@ -13,15 +13,18 @@ Fields = Mapping[str, Any]
 
 
 class Source:
-    """A C file of definitions. Each method adds one, and returns its name."""
+    """A C file of definitions. A method that adds one returns its name, or 0 if it would be empty."""
 
     def __init__(self, *includes: str) -> None:
-        self.parts = ["/* Written by lava-sgn. */", *(f'#include "{name}"' for name in includes)]
+        self.parts = [f'#include "{name}"' for name in includes]
         self.data_bytes = 0
         """On a 32-bit processor."""
 
     def __str__(self) -> str:
         return "\n".join(self.parts) + "\n"
+
+    def define(self, **macros: Any) -> None:
+        self.parts += [f"#define {name} {literal(value)}" for name, value in macros.items()]
 
     def array(self, kind: str, name: str, values: ArrayLike) -> str:
         array = np.asarray(values).ravel().astype(_DTYPES[kind])

@@ -12,18 +12,26 @@ from netx_export.nodes import Integers, Projection, same_site
 
 TILE, SITES_AT_ONCE = 256, 8
 _LANE_LIMIT = 2**22
+_MOST_SHARED = 4096
+"""A shared weight takes 8 bytes, not 2."""
 
 
 @dataclass(frozen=True, eq=False)
-class Bundle:
+class Rows:
     """The synapses that share a delay. Their weights are 2^shift times those in `pairs`."""
 
     delay_steps: int
     shift: int
-    taps: Integers | None
-    """(part, to, from, gain), or None where the rows are by target channel."""
     starts: NDArray[np.int64]
     pairs: NDArray[np.uint32]
+
+
+@dataclass(frozen=True, eq=False)
+class Shared:
+    """The same, where every site of an input of bytes has one matrix."""
+
+    delay_steps: int
+    weights: Integers  # (entries, 2): the runtime's sgn_shared_weight
 
 
 def weights_of(network: Network, projection: Projection) -> tuple[NDArray[np.int64], int]:
@@ -37,29 +45,39 @@ def weights_of(network: Network, projection: Projection) -> tuple[NDArray[np.int
     return projection.weight.astype(np.int64) >> zeros, zeros
 
 
-def bundles(network: Network, projection: Projection, unscaled: bool) -> Iterator[Bundle]:
-    """`unscaled` says that the weights of `weights_of` are added to the drive as they are."""
+def bundles(network: Network, projection: Projection, unscaled: bool) -> Iterator[Rows | Shared]:
+    """`unscaled` says that the weights of `weights_of` are added to the drive as they are.
+
+    A weight that does not fit a byte becomes a synapse for each of its bytes.
+    """
     weight, _ = weights_of(network, projection)
-    gains = np.ones(len(projection.taps), np.int64) if projection.gains is None else projection.gains
-    taps = np.column_stack([projection.taps, gains.astype(np.int64) % 2**32])
-    if len(taps) and projection.taps.max() >= 2**16:
-        raise InputError(
-            f'Layer "{projection.target}" joins more than the C runtime\'s 65,536 sites. Make it smaller.'
-        )
     delays = np.zeros(weight.shape, np.int8) if projection.delay_steps is None else projection.delay_steps
-    shift = 0
-    while weight.any() and len(taps):
+    shift, tile = 0, min(weight.shape[1], TILE)
+    while weight.any() and len(projection.taps):
         byte = weight.astype(np.int8)
         for delay in np.unique(delays[byte != 0]).tolist():
             own = np.where(delays == delay, byte, 0)
             if unscaled and not shift and _suits_lanes(network, projection, own):
-                yield Bundle(delay, shift, None, *_rows(own[0]))
+                target, source = np.nonzero(np.pad(own[0], [(0, 0), (0, 1)], constant_values=1))
+                ended = np.pad(own[0].astype(np.int32), [(0, 0), (0, 1)])
+                yield Shared(delay, np.stack([ended[target, source] * 512, source * SITES_AT_ONCE * 2], 1))
             else:
-                tiles = np.pad(own, [(0, 0), (0, -own.shape[1] % TILE * (own.shape[1] > TILE)), (0, 0)])
-                yield Bundle(
-                    delay, shift, taps, *_rows(tiles.swapaxes(1, 2).reshape(-1, min(own.shape[1], TILE)))
+                tiles = np.pad(own, [(0, 0), (0, -own.shape[1] % tile), (0, 0)]).reshape(
+                    -1, tile, own.shape[2]
                 )
+                yield Rows(delay, shift, *_rows(tiles.swapaxes(1, 2).reshape(-1, tile)))
         weight, shift = (weight - byte) >> 8, shift + 8
+
+
+def tap_items(projection: Projection) -> list[str]:
+    """As C."""
+    if projection.taps.max() >= 2**16:
+        raise InputError(
+            f'Layer "{projection.target}" joins more than 65,536 sites, the limit in C. Make it smaller.'
+        )
+    gains = np.ones(len(projection.taps)) if projection.gains is None else projection.gains
+    rows = np.column_stack([projection.taps, gains.astype(np.int64) % 2**32]).tolist()
+    return ["{{{}, {}, {}, {}u}}".format(*row) for row in rows]
 
 
 def _suits_lanes(network: Network, projection: Projection, weight: Integers) -> bool:
@@ -69,7 +87,8 @@ def _suits_lanes(network: Network, projection: Projection, weight: Integers) -> 
         projection.sources == (source.name,)
         and 0 < source.bits <= 8
         and source.sites == network[projection.target].sites >= SITES_AT_ONCE // 2
-        and source.channels <= TILE
+        and len(weight) == 1
+        and np.count_nonzero(weight) <= _MOST_SHARED
         and projection.gains is None
         and np.array_equal(projection.taps, same_site(source.sites))
         and 128 * np.abs(weight.astype(np.int64)).sum(axis=2).max() < _LANE_LIMIT
@@ -85,16 +104,3 @@ def _rows(matrix: Integers) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
     weights, channels = np.zeros((2, 2 * starts[-1]), np.uint32)
     weights[place], channels[place] = matrix[row, column].astype(np.uint8), column
     return starts, weights[::2] | channels[::2] << 8 | channels[1::2] << 16 | weights[1::2] << 24
-
-
-def largest_drive(network: Network, projection: Projection) -> float:
-    """A bound on what the projection can add to a neuron's drive in a step."""
-    name, source = projection.sources[0], network.input
-    if not network.emits_spikes(name) and name != source.name:
-        return float("inf")
-    peak = 1 if network.emits_spikes(name) else 2 ** (source.bits - 1)
-    weight, zeros = weights_of(network, projection)
-    gains = 1 if projection.gains is None else np.abs(projection.gains.astype(np.float64))
-    by_tap = np.abs(weight).sum(axis=2).max(axis=1)[projection.taps[:, 0]] * gains
-    by_site = np.bincount(projection.taps[:, 1], by_tap, minlength=1)
-    return float(by_site.max() * peak * len(projection.sources) * 2.0 ** (zeros + projection.exponent)) + 1

@@ -1,11 +1,11 @@
-/* Runs clips for `runner.py`. Arguments: the steps of a clip, and 1 to record. Everything is in this machine's
- * binary form. Standard input holds the clips. For each, it writes what each population emitted, if recording,
- * and the last voltages. After the last, it writes for each layer how often each neuron emitted, and the
- * coincidences. */
+/* Runs clips for `runner.py`. Arguments: the steps of a clip, and 1 to record. Everything is in this
+ * machine's binary form. Standard input holds the clips. For each, it writes what each population emitted, if
+ * recording, and the last voltages. After the last, it writes for each layer how often each neuron emitted,
+ * and the coincidences. */
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "sgn_network.h"
+#include "sgn_layers.h"
 
 extern const sgn_network sgn_model_network;
 static const sgn_network *const network = &sgn_model_network;
@@ -30,7 +30,7 @@ static int is_population(uint32_t index) {
 }
 
 static void observe(const uint32_t *state, tally *tallies, size_t clock, size_t steps, int record) {
-    for (uint32_t index = 0; index < network->layer_count; index++) {
+    for (uint32_t index = 1; index < network->layer_count; index++) {
         const sgn_layer *layer = &network->layers[index];
         tally *own = &tallies[index];
         if (clock < layer->lag || clock - layer->lag >= steps) continue;
@@ -58,12 +58,14 @@ int main(int argc, char **argv) {
     int32_t *clip = zeros(steps * inputs, sizeof *clip);
     while (fread(clip, sizeof *clip, steps * inputs, stdin) == steps * inputs) {
         sgn_reset(network, state);
+        for (size_t i = 0; i < steps * inputs; i++) tallies[0].counts[i % inputs] += clip[i] != 0;
         for (size_t clock = 0; clock < steps + network->layers[last].lag; clock++) {
             sgn_step(network, state, clock < steps ? clip + clock * inputs : NULL);
             observe(state, tallies, clock, steps, record);
         }
         for (uint32_t index = 0; record && index <= last; index++)
-            if (is_population(index)) fwrite(tallies[index].emitted, sizeof(int32_t), steps * tallies[index].neurons, stdout);
+            if (is_population(index))
+                fwrite(tallies[index].emitted, sizeof(int32_t), steps * tallies[index].neurons, stdout);
         fwrite(sgn_voltages(network, state), sizeof(int32_t), tallies[last].neurons, stdout);
     }
     for (uint32_t index = 0; index <= last; index++) {

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from netx_export.c.writer import network_code
 from netx_export.errors import InputError, RunError
 from netx_export.files import read
-from netx_export.nodes import READOUT, Cuba, Input, Relay, SigmaDelta
+from netx_export.nodes import READOUT, Cuba, Input, Projection, Relay, SigmaDelta, same_site
 from sim.simulate import simulate
 from tests import reference
 from tests.c_tools import needs_compiler, strict  # noqa: F401
@@ -50,6 +51,33 @@ def test_wide_layers_long_delays_and_weights_of_any_size():
     assert all(expected.outputs[name].any() for name in ("lanes", "tiles", "late", "large", "alone"))
     assert np.abs(expected.voltages).max() == 2**23 - 1
     np.testing.assert_array_equal(simulate(network, inputs, "c").voltages, expected.voltages)
+
+
+def test_spikes_that_are_carried_over_to_the_next_step():
+    source = Input("input", 3, 60)
+    grow = Builder(1, source, steps=7)
+    first = grow.layer("first", [source], 1, 170, "body")
+    second = grow.neurons(
+        "second", 1, 160, [grow.synapses([node], "second", 1, 160, "body") for node in (first, source)]
+    )
+    grow.add("readout", 1, 3, READOUT, [grow.synapses([second], "readout", 1, 3, "site")])
+    network = grow.network()
+    assert network_code(network).files["network_data.c"].count("carry_offset") == 2
+    assert_exact(network, random_inputs(network))
+
+
+def test_currents_that_wrap_and_voltages_that_saturate():
+    """Neurons of every extreme, on drives from nothing to many times the limit."""
+    source = Input("input", 1, 1, bits=20)
+    grow = Builder(2, source, steps=40)
+    extremes = product((4096, 1), (0, 1700, 4096), (-(2**18), -9, 4000, 2**17 - 2, 2**17), (0, 5000, 2**17))
+    for index, (*neuron, bias) in enumerate(extremes):
+        synapses = Projection(("input",), f"n{index}", same_site(1), np.array([1, -1, 3]).reshape(1, 3, 1))
+        grow.add(f"n{index}", 1, 3, Cuba(*neuron), [synapses], np.array([bias, -bias, 0]))
+    network = grow.network()
+    inputs = random_inputs(network, runs=20) >> grow.rng.integers(0, 5, (20, 40, 1, 1))
+    inputs[0, :6, 0, 0] = [2**17, 0, -(2**17), 2**17 + 1, 2**17 - 1, 1 - 2**17]
+    assert_exact(network, inputs)
 
 
 @pytest.mark.parametrize("path", ZOO, ids=lambda path: path.stem)

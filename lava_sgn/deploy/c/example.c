@@ -1,0 +1,109 @@
+/* Reads one clip from standard input, a line of numbers for each frame, and prints the model's answer.
+ *
+ *     cc -std=c99 -O2 *.c -lm -o example && ./example < clip.txt
+ *
+ * Numbers are separated by spaces or commas, and "nan" is a value that is missing.
+ */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sgn_model.h"
+
+static unsigned long line = 0;
+
+static void fail(const char *problem) {
+    fprintf(stderr, "Line %lu: %s\n", line, problem);
+    exit(2);
+}
+
+/* Returns 0 once the input has ended. Empty lines are passed over. */
+static int read_frame(float *frame) {
+    char word[64], *end;
+    unsigned long count = 0;
+    size_t length = 0;
+    int character = 0;
+    while (!count && character != EOF) {
+        line++;
+        do {
+            character = getchar();
+            if (character != EOF && !strchr(" ,\t\r\n", character)) {
+                if (length == sizeof word - 1) fail("a number is too long.");
+                word[length++] = (char)character;
+            } else if (length) {
+                word[length] = 0, length = 0;
+                const float value = strtof(word, &end);
+                if (*end) fail("this is not all numbers.");
+                if (count++ < SGN_FRAME_VALUES) frame[count - 1] = value;
+            }
+        } while (character != '\n' && character != EOF);
+    }
+    if (count && count != SGN_FRAME_VALUES) {
+        fprintf(stderr, "Line %lu has %lu numbers, but a frame has %lu.\n", line, count,
+                0ul + SGN_FRAME_VALUES);
+        exit(2);
+    }
+    return count != 0;
+}
+
+#if SGN_TAKES_CLIPS
+
+#ifndef MOST_FRAMES
+#define MOST_FRAMES ((1L << 24) / SGN_FRAME_VALUES)
+#endif
+
+static float frames[(MOST_FRAMES + 1) * SGN_FRAME_VALUES];
+
+int main(void) {
+    uint32_t count = 0;
+    while (read_frame(frames + count * SGN_FRAME_VALUES))
+        if (++count > MOST_FRAMES) fail("the clip is too long. Compile with a larger -DMOST_FRAMES.");
+#if SGN_HAS_LABELS
+    const int result = sgn_classify(frames, count);
+    if (result >= 0) puts(sgn_labels[result]);
+#else
+    float embedding[SGN_OUTPUTS];
+    const int result = sgn_embed(frames, count, embedding);
+    for (int i = 0; result == 0 && i < SGN_OUTPUTS; i++)
+        printf("%.7g%c", (double)embedding[i], i + 1 < SGN_OUTPUTS ? ' ' : '\n');
+#endif
+    if (result == SGN_NO_DATA)
+        fail("the clip has ended without showing anything, or with a channel missing.");
+    if (result == SGN_BAD_VALUE) fail("the clip has values other than 0 and 1, but the model takes spikes.");
+    return 0;
+}
+
+#else /* A network made elsewhere: a line is one step's input. It prints the output neuron that fired most \
+       * or, if none fired, whose voltage ended highest. */
+
+static uint32_t state[SGN_STATE_WORDS];
+static float frame[SGN_INPUTS];
+static int32_t input[SGN_INPUTS], spikes[SGN_OUTPUTS];
+
+int main(void) {
+    const sgn_network *network = &sgn_model_network;
+    int32_t fired = 0, steps = 0;
+    sgn_reset(network, state);
+    for (; read_frame(frame); steps++) {
+        for (uint32_t i = 0; i < SGN_INPUTS; i++) {
+            const float value = rintf(frame[i] * SGN_INPUT_SCALE);
+            if (!(value >= SGN_INPUT_MIN && value <= SGN_INPUT_MAX))
+                fail("a value is outside the input's range.");
+            input[i] = (int32_t)value;
+        }
+        sgn_step(network, state, input);
+        for (uint32_t i = 0; SGN_OUTPUT_SPIKES && i < SGN_OUTPUTS; i++)
+            fired |= spikes[i] += sgn_emitted(network, state, SGN_OUTPUT_LAYER, i);
+    }
+    if (!steps) fail("there is no input.");
+    sgn_finish(network, state);
+    const int32_t *scores = fired ? spikes : sgn_voltages(network, state);
+    int best = 0;
+    for (int i = 1; i < SGN_OUTPUTS; i++)
+        if (scores[i] > scores[best]) best = i;
+    printf("%d\n", best);
+    return 0;
+}
+
+#endif

@@ -1,0 +1,38 @@
+/* Between the model's own files. Each kind of input has one file that defines these functions. */
+#ifndef SGN_ENCODER_H
+#define SGN_ENCODER_H
+
+#include <math.h>
+
+#include "sgn_model.h"
+
+typedef enum { JOINT, BONE, POSE, LENGTH, DISTANCE } quantity;
+typedef enum { NOTHING, FRAME_BEFORE, MEAN_OVER_TIME, MEAN_OVER_ALL } baseline;
+
+/* `width` values for each joint: a quantity, less a baseline, times a scale. */
+typedef struct {
+    quantity of;
+    baseline less;
+    uint32_t width;
+    float scale;
+} feature;
+
+/* Fill in what is missing, and narrow the clip to the frames that show anything. Returns 0, or a negative
+ * code. */
+int sgn_repair(float **frames, uint32_t *count);
+
+/* Until the network starts, the room for its state is the encoder's. */
+typedef union {
+    uint32_t state[SGN_STATE_WORDS];
+    float scratch[SGN_SCRATCH_WORDS];
+} sgn_memory;
+
+/* Turn a repaired clip into integers, and give the network, from rest, a step of them at a time. */
+void sgn_feed(const float *frames, uint32_t count, sgn_memory *memory);
+
+static inline int8_t sgn_to_byte(float value) {
+    if (fabsf(value) < 127) return (int8_t)((int32_t)(value + 128.5f) - 128);
+    return value < 0 ? -127 : 127;
+}
+
+#endif

@@ -1,0 +1,46 @@
+/* The model, from raw frames to an answer. Include this file, and compile every .c file but example.c.
+ *
+ * A frame is SGN_FRAME_VALUES floats, in the units and axes of the training data. For a skeleton they are x,
+ * y and, in 3D, z of each joint, in the order that model_sizes.h lists. Give NAN for whatever was not
+ * detected.
+ */
+#ifndef SGN_MODEL_H
+#define SGN_MODEL_H
+
+#include "model_sizes.h"
+#include "sgn_network.h"
+
+/* For use with sgn_network.h, on integer inputs. Its state is SGN_STATE_WORDS words. */
+extern const sgn_network sgn_model_network;
+
+enum {
+    SGN_NO_DATA = -2,  /* no frames, no joint in any of them, or a channel without any value */
+    SGN_BAD_VALUE = -3 /* the model takes spikes, and a value is neither 0 nor 1 */
+};
+
+#if SGN_HAS_LABELS
+/* In UTF-8. */
+extern const char *const sgn_labels[SGN_OUTPUTS];
+#endif
+
+#if SGN_TAKES_CLIPS
+/* These functions take a whole clip of `count` frames, and fill in what was not detected, in place. They work
+ * in static memory, so call one at a time. */
+
+/* Write SGN_OUTPUTS logits, or an embedding of any length. Returns 0, or a negative code. */
+int sgn_score(float *frames, uint32_t count, float *scores);
+
+#if SGN_HAS_LABELS
+/* Returns a position in sgn_labels, or a negative code. */
+int sgn_classify(float *frames, uint32_t count);
+#else
+/* Write a walk's embedding: SGN_OUTPUTS floats, of length 1. Returns 0, or a negative code. */
+int sgn_embed(float *frames, uint32_t count, float *embedding);
+
+/* From 0 to 2. Up to SGN_UNKNOWN_DISTANCE, if the model has one, the two walks are taken to be one person's.
+ */
+float sgn_distance(const float *first, const float *second);
+#endif
+#endif
+
+#endif

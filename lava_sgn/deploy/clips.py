@@ -1,0 +1,110 @@
+"""The parts of the models that take a whole clip."""
+
+import msgspec
+import numpy as np
+
+from lava_sgn.card import Card
+from lava_sgn.data.landmarks import LANDMARKS
+from lava_sgn.data.preprocess import INPUT_UNIT, Preprocess, can_face, up_axis
+from lava_sgn.deploy.parts import Parts
+from lava_sgn.tasks.arrays import ArrayEncoder
+from lava_sgn.tasks.gait.people import Recogniser
+from netx_export.c.source import quoted
+from netx_export.errors import InputError
+
+_STREAMS = {
+    "joint": ("JOINT", "NOTHING"),
+    "bone": ("BONE", "NOTHING"),
+    "joint-motion": ("JOINT", "FRAME_BEFORE"),
+    "bone-motion": ("BONE", "FRAME_BEFORE"),
+    "pose": ("POSE", "NOTHING"),
+    "offset": ("POSE", "MEAN_OVER_TIME"),
+    "distance": ("DISTANCE", "MEAN_OVER_ALL"),
+}
+_SIGNALS = _STREAMS | {"length": ("LENGTH", "NOTHING"), "velocity": ("POSE", "FRAME_BEFORE")}
+_SETTINGS = {
+    *("steps", "frames_per_step", "history", "wrap", "coverage", "normalisation", "face"),
+    *("streams", "scales", "landmarks", "signals"),
+}
+"""Those of `Preprocess` that the C follows. A model that uses any other is refused."""
+_FEATURE_BYTES = 12
+
+
+def action_parts(card: Card) -> Parts:
+    return _with_poses(_clip_parts(card), card)
+
+
+def gait_parts(card: Card) -> Parts:
+    recogniser = card.read_task_data(Recogniser)
+    parts = _with_poses(_clip_parts(card, recogniser.windows, card.preprocess.frames), card)
+    if recogniser.unknown_distance is not None:
+        parts.sizes["SGN_UNKNOWN_DISTANCE"] = float(recogniser.unknown_distance)
+    return parts
+
+
+def array_parts(card: Card) -> Parts:
+    encoder, parts = card.read_task_data(ArrayEncoder), _clip_parts(card)
+    parts.files.append("sgn_arrays.c")
+    parts.tables.define(FRAMES_PER_STEP=encoder.frames_per_step, SPAN=encoder.span)
+    parts.tables.array("float", "means", encoder.means)
+    parts.tables.array("float", "scales", INPUT_UNIT / np.array(encoder.deviations))
+    return parts
+
+
+def _clip_parts(card: Card, windows: int = 1, window_frames: int = 0) -> Parts:
+    parts = Parts(["sgn_encoder.h", "sgn_clip.c"])
+    parts.sizes = {"SGN_TAKES_CLIPS": 1, "SGN_FRAME_VALUES": len(card.layout.joints) * card.dims}
+    parts.tables.define(
+        WINDOWS=windows, WINDOW_FRAMES=window_frames, SCORE_PER_VOLT=float(card.score_per_volt)
+    )
+    return parts
+
+
+def _with_poses(parts: Parts, card: Card) -> Parts:
+    settings, layout, tables = card.preprocess, card.layout, parts.tables
+    _check_settings(settings)
+    joints, signals = len(layout.joints), settings.signals
+    names = (*signals.shape, "velocity") if signals else settings.streams
+    widths = [{"distance": LANDMARKS, "length": 1}.get(name, card.dims) for name in names]
+    faces = settings.face and can_face(layout, card.dims)
+    sides = [layout.indices(pair) for pair in (layout.hips, layout.shoulders) if pair and faces]
+    parts.files += ["sgn_gaps.c", "sgn_poses.c"]
+    parts.sizes |= {"SGN_JOINTS": joints, "SGN_DIMS": card.dims}
+    parts.remarks += [f"Joint {index} is {quoted(name)}" for index, name in enumerate(layout.joints)]
+    tables.define(
+        FRAMES_PER_STEP=settings.frames_per_step,
+        HISTORY=settings.history,
+        WRAP=settings.wrap,
+        SIDES=len(sides),
+        UP_AXIS=up_axis(layout),
+        IN_BODY_SIZES=settings.normalisation == "body",
+        MIN_TO_MAX=settings.normalisation == "minmax",
+        LANDMARKS=LANDMARKS,
+        VELOCITIES=signals.velocities if signals else 0,
+        FEATURE_VALUES=sum(widths),
+    )
+    tables.array("uint16_t", "parents", [own if up < 0 else up for own, up in enumerate(layout.parents)])
+    tables.array("uint16_t", "sides", sides)
+    tables.array("uint16_t", "landmarks", settings.landmarks or [0] * LANDMARKS)
+    tables.array("float", "times", 0.5 + settings.coverage * np.linspace(-0.5, 0.5, settings.frames))
+    tables.array("float", "means", signals.means)
+    tables.array("float", "scales", INPUT_UNIT / np.array(signals.deviations))
+    features = [
+        dict(zip(("of", "less", "width", "scale"), (*_SIGNALS[name], width, float(scale)), strict=True))
+        for name, width, scale in zip(
+            names, widths, [1] * len(names) if signals else settings.scales, strict=True
+        )
+    ]
+    tables.structs("feature", "features", features, _FEATURE_BYTES)
+    parts.ram_bytes += settings.frames * joints * (4 * card.dims + sum(widths))
+    parts.scratch_words = settings.frames * joints * max(widths)
+    return parts
+
+
+def _check_settings(settings: Preprocess) -> None:
+    others = (field.name for field in msgspec.structs.fields(Preprocess) if field.name not in _SETTINGS)
+    unknown = [
+        f"preprocess.{name}" for name in others if getattr(settings, name) != getattr(Preprocess(), name)
+    ]
+    for name in unknown + [f'the stream "{name}"' for name in settings.streams if name not in _STREAMS]:
+        raise InputError(f"The model uses {name}, which the C code does not have. Train without it.")
