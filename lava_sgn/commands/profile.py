@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from hardware_profiles.fit import Fit, fit
 from hardware_profiles.profile import BUILT_IN, Profile, load_profile
@@ -64,7 +65,7 @@ def profile(
         summarise(measured, references, profiles, fits),
         choose_rival(measured, references, profiles),
     )
-    first = {"verdict": state_verdict(summary, rival), "rival": rival} if rival else {}
+    first: dict[str, Any] = {"verdict": state_verdict(summary, rival), "rival": rival} if rival else {}
     result = Costs(**first | summary)
     shown = [*chosen, "45nm"] if chosen else ["45nm", "loihi"]
     result["hardware"] = [name for name in dict.fromkeys(shown) if name in result["profiles"]]

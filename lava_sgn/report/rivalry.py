@@ -5,7 +5,7 @@ from typing import Any
 
 from lava_sgn.report.phrases import figure, listed, percent, score
 
-HOW_TO_TRAIN = "Train a real one-pass rival with this, and give it to `profile` as --reference:"
+HOW_TO_TRAIN = "Train a one-pass rival with this command, and give its run as --reference:"
 Figures = Mapping[str, Any]
 
 
