@@ -18,7 +18,7 @@ MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 
 _LINES_ABOVE_HEADER = 20
 _HEAD_LINES = 32
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(?:[.,]?\d[\d.,' ]*(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+(\N{MINUS SIGN}]?(?:[.,]?\d[\d.,' ]*(?:e[-+]?\d+)?|nan|inf)[-)]?", re.IGNORECASE)
 _VALUE_TITLES = {"x", "y", "z", "likelihood", "confidence", "score", "visibility"}
 
 
@@ -81,44 +81,42 @@ def _joined_titles(header: list[str], above: list[list[str]]) -> list[str]:
 
 def _of_numbers(head: list[str], file: TextIO) -> Table | None:
     """The end of `head` shows the delimiter and the width. The fullest line above the rows titles them."""
-    filled = [line for line in head if re.search(r"\w", line)]
-    delimiter = next((mark for mark in "\t;|," if filled and mark in filled[-1]), " ")
+    last = next((line for line in reversed(head) if re.search(r"\d", line)), "")
+    delimiter = next((mark for mark in "\t;|," if mark in last), " ")
     lines = [_cells(line.lstrip("# "), delimiter) for line in head]
-    kinds = [
-        (sum(map(is_number, cells)), sum(_is_word(cell) for cell in cells), len(cells)) for cells in lines
-    ]
-    _, words, width = max(
-        [kind for kind in kinds if kind[0]][-5:], key=lambda kind: (kind[2], -kind[1]), default=(0, 0, 0)
-    )
-    rows = [at for at, kind in enumerate(kinds) if kind[0] and kind[1] <= words and kind[2] == width]
-    if not rows or words > width / 2 + 1:
+    ending = [cells for cells in lines if any(map(is_number, cells))][-5:]
+    width = max(map(len, ending), default=0)
+    usual_words = min((_count_words(cells) for cells in ending if len(cells) == width), default=0)
+
+    def is_row(cells: list[str]) -> bool:
+        """Even with a spoilt cell, which must be reported and not pass for a title."""
+        numbers = sum(map(is_number, cells))
+        return len(cells) == width and numbers > 0 and _count_words(cells) <= max(usual_words, numbers - 1)
+
+    rows = [at for at, cells in enumerate(lines) if is_row(cells)]
+    if not rows or usual_words > width / 2 + 1:
         return None
-    first = rows[0]
-    if len(rows) > 1 and _counts_columns(lines[first], head[rows[1]]):
-        first += 1
+    first = rows[0] + (len(rows) > 1 and _counts_columns(lines[rows[0]], lines[rows[1]]))
     titled = [
-        cells for cells in lines[:first] if len(cells) == width and sum(map(bool, cells)) >= max(1, width - 1)
+        cells for cells in lines[:first] if len(cells) == width and cells.count("") <= min(1, width - 1)
     ]
-    header = max(
-        titled, key=lambda cells: len(set(cells)), default=[str(column + 1) for column in range(width)]
-    )
-    if not titled:  # a line that ends in its delimiter has no further column
-        header = header[: max(len(cells) - (not cells[-1]) for cells in (lines[at] for at in rows))]
-    body = _rows(
-        chain(head[first:], file), delimiter, header, first, may_repeat=not all(map(str.isdigit, header))
-    )
+    # A line that ends in its delimiter has no further column.
+    numbered = [str(column + 1) for column in range(width - all(not lines[at][-1] for at in rows))]
+    header = max(titled, key=lambda cells: len(set(cells)), default=numbered)
+    body = _rows(chain(head[first:], file), delimiter, header, first, not all(map(str.isdigit, header)))
     return Table(header, body, bool(titled))
 
 
-def _is_word(cell: str) -> bool:
-    return not is_number(cell) and cell.casefold() not in MISSING
+def _count_words(cells: list[str]) -> int:
+    return sum(not is_number(cell) and cell.casefold() not in MISSING for cell in cells)
 
 
-def _counts_columns(cells: list[str], next_line: str) -> bool:
-    """Whether a line of numbers is the header that pandas gives unnamed columns: 0, 1, 2."""
+def _counts_columns(cells: list[str], below: list[str]) -> bool:
+    """Whether a line of numbers is a header that only numbers the columns, as pandas writes one."""
     numbers = [cell for cell in cells if is_number(cell)]
-    counts = numbers == [str(column) for column in range(len(numbers))]
-    return counts and (not cells[0] or len(numbers) >= 16 or (len(numbers) > 1 and "." in next_line))
+    counts = any(numbers == [str(start + column) for column in range(len(numbers))] for start in (0, 1))
+    differs = not cells[0] or _count_words(cells) > _count_words(below) or "." in "".join(below)
+    return counts and (len(numbers) >= 16 or (differs and len(cells) > 1))
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

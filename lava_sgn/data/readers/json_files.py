@@ -87,7 +87,7 @@ def is_one_frame(content: Any) -> bool:
         return content == []
     # MMPose's and Ultralytics' records of a person in an image.
     is_person: bool = "bbox_score" in first or {"box", "name"} <= first.keys()
-    return is_pose(content) or (is_person and not first.keys() & FRAME_KEYS and len(content) <= 32)
+    return is_pose(content) or bool(is_person and not first.keys() & FRAME_KEYS and len(content) <= 32)
 
 
 def _entries(content: Any) -> list[tuple[Any, Any]]:

@@ -3,12 +3,16 @@
 import re
 import sys
 from array import array
+from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
+from natsort import natsorted
+from numpy.typing import NDArray
 
 from lava_sgn.data import limits
 from lava_sgn.data.anatomy import recognise
@@ -18,6 +22,7 @@ from lava_sgn.data.readers.csv_file import Table, is_number, open_table
 from lava_sgn.data.readers.numbers import Numbers
 from lava_sgn.data.readers.rows import Rows, to_clips
 from lava_sgn.data.readers.shapes import fits_flat, unflatten
+from lava_sgn.data.readers.text import folded
 from lava_sgn.data.recording import Recording
 from lava_sgn.data.splits import SPLIT_NAMES
 from netx_export.errors import InputError
@@ -85,7 +90,7 @@ def _read_joints(table: Table, facts: dict[str, int], coordinates: Coordinates) 
     rows.values = rows.values.reshape(-1, len(coordinates.joints), width)
     rows.dims, rows.joints = coordinates.dims, tuple(coordinates.joints)
     if is_long:
-        rows.facts["joint"] = [name.casefold() for name in rows.facts["joint"]]
+        rows.facts["joint"] = list(map(cache(folded), rows.facts["joint"]))
         rows.joints = _joint_names(rows)
     elif (people := coordinates.people) > 1:
         rows.facts.setdefault(
@@ -200,26 +205,24 @@ def _settle_roles(rows: Rows, titles: dict[str, str]) -> None:
 def _joint_names(rows: Rows) -> tuple[str, ...]:
     """Those of a long table, in the order of their numbers or else of their first rows."""
     cells = rows.facts["joint"]
-    names, firsts, counts = np.unique(cells, return_index=True, return_counts=True)
-    limits.at_most(len(names), limits.JOINTS, "joints")
-    if all(map(is_number, names)):
-        return tuple(sorted(names.tolist(), key=lambda name: [len(name.partition(".")[0]), name]))
-    counted = dict(zip(names.tolist(), counts.tolist(), strict=True))
-    for (name, count), first in zip(counted.items(), firsts, strict=True):
-        lacking = [other for other, own in counted.items() if count < own <= counts.max() - count]
-        if (
-            not recognise(name)
-            and (meant := get_close_matches(name, lacking, 1, 0.7))
-            and not name[-1:].isdigit()
+    counts = Counter(cells)
+    limits.at_most(len(counts), limits.JOINTS, "joints")
+    if all(map(is_number, counts)):
+        return tuple(natsorted(counts))
+    most = max(counts.values())
+    for name, count in counts.items():
+        lacking = [other for other, own in counts.items() if count < own <= most - count]
+        if not (recognise(name) or name[-1:].isdigit()) and (
+            meant := get_close_matches(name, lacking, 1, 0.7)
         ):
             raise InputError(
-                f'line {rows.lines[first]} has the joint "{name}", where other frames have "{meant[0]}". '
-                f"Correct it."
+                f'line {rows.lines[cells.index(name)]} has the joint "{name}", where other frames have '
+                f'"{meant[0]}". Correct it.'
             )
-    return tuple(names[np.argsort(firsts)].tolist())
+    return tuple(counts)
 
 
-def _as_doubles(cells: list[str]) -> np.ndarray[tuple[int, ...], np.dtype[np.float64]]:
+def _as_doubles(cells: list[str]) -> NDArray[np.float64]:
     try:
         return np.array([cell.replace(",", ".") for cell in cells], dtype=np.float64)
     except ValueError:

@@ -184,6 +184,13 @@ def test_a_loggers_table_without_a_skeleton(tmp_path, above, line):
         load(tmp_path)
 
 
+@pytest.mark.parametrize("above", ["", "a,b,c\n"])
+def test_a_spoilt_first_row_does_not_pass_for_a_title(tmp_path, above):
+    (tmp_path / "a.csv").write_text(above + "#DIV/0!,5.5,6\n7,8,9\n4,5,6")
+    with pytest.raises(InputError, match='"#DIV/0!" in line'):
+        load(tmp_path, "none")
+
+
 def test_named_channels_are_matched_across_files(tmp_path):
     write_rows(tmp_path / "a/1.csv", [["u", "v", "w"], *VALUES])
     write_rows(tmp_path / "a/2.csv", [["W", "V", "U"], *VALUES[:, ::-1]])
