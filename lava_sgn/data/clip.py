@@ -59,6 +59,9 @@ def follow(recording: Recording, layout: Layout) -> tuple[list[Track], str]:
     bodies = (
         None if recording.bodies is None else [recording.bodies[detection] for detection in present.tolist()]
     )
+    if len(present) == 1:  # a short cut, for folders of very many files
+        seen, number = ~np.isnan(points[..., 0]), recording.numbers[frames]
+        return [Track(fill(points, layout), seen, number)], ""
     people, repair = detections_by_person(points, frames, bodies, keep_jumps=recording.published)
     extents = [(int(frames[own[0]]), int(frames[own[-1]]) + 1) for own in people]
     values = sum(end - first for first, end in extents) * points[0].size
@@ -81,13 +84,13 @@ def clean(recording: Recording, layout: Layout, everybody: bool = False) -> Clip
     about.unused += joint_order(recording, layout)[1]
     filled = sum(track.poses.size for track in found)
     if found and not recording.published:
-        longest = max(found, key=lambda track: track.frames_seen)
+        longest = found[0] if len(found) == 1 else max(found, key=lambda track: track.frames_seen)
         about.left_out = find_fault(longest.poses[longest.seen.any(axis=1)], layout)
     if not found or about.left_out:
         return Clip(about, [], {}, recording.numbers, filled_values=filled)
     tracks = found if everybody or len(found) == 1 else _main_people(found)
     repairs = Counter({"bystanders": len(found) - len(tracks) + recording.ghosts, repair: int(bool(repair))})
-    for track in tracks:
+    for track in (track for track in tracks if not track.seen.all()):
         present = track.seen.any(axis=1)
         repairs["empty_frames"] += int((~present).sum())
         repairs["undetected_joints"] += int((~track.seen[present]).sum())

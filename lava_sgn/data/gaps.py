@@ -101,6 +101,8 @@ def _origin_joint(
     others = points[seen].astype(np.float64)
     middle = others.mean(axis=0)
     inside = np.linalg.norm(middle) <= np.linalg.norm(others - middle, axis=1).max()
+    if always.sum() > 1:  # some of them are undetected, so ask for more: a body on both sides of the origin
+        inside = (np.abs((others[:, :2] < 0).mean(axis=0) - 0.5) < 0.4).all()
     return np.asarray(present[:, None] & (np.arange(len(always)) == always.argmax()) & inside)
 
 

@@ -133,7 +133,12 @@ def _detections(node: Any, person: dict[str, Any], key: str, depth: int) -> list
         if keys := [key for key in (*PEOPLE_KEYS, *POSE_KEYS) if key in node]:
             key = next((key for key in keys if node[key] and not isinstance(node[key], str)), keys[0])
             return _detections(node[key], node, key, depth + 1)
-        named = {name: point for name, point in node.items() if _is_point(point) and (key or recognise(name))}
+        is_all = is_pose(node)
+        named = {
+            name: point
+            for name, point in node.items()
+            if _is_point(point) and (key or is_all or recognise(name))
+        }
         if isinstance(node.get("x"), list) or len(named) > 1:
             return [_detection(node if "x" in node else named, person if key in POSE_KEYS else node, key)]
         if node.keys() & FRAME_KEYS and not any(isinstance(value, list | dict) for value in node.values()):

@@ -111,7 +111,7 @@ def _frames_in(content: dict[str, Any]) -> list[Any] | dict[str, Any] | None:
         is_by_name = (
             isinstance(frames, dict)
             and frames
-            and not frames.keys() & POSE_KEYS
+            and not (frames.keys() & POSE_KEYS or is_pose(frames))
             and all(
                 any(map(str.isdigit, name)) and isinstance(frame, list | dict | None)
                 for name, frame in frames.items()

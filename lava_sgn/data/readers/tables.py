@@ -189,8 +189,15 @@ def _settle_roles(rows: Rows, titles: dict[str, str]) -> None:
         cells = facts.get(role, [])
         counts = len(cells) > 1 and cells[0].isdigit() and len(set(cells)) == len(cells)
         if cells and (_IMAGE.fullmatch(cells[0]) or counts):
-            rows.moved.add(role)
-            facts.setdefault("frame", facts.pop(role))
+            del facts[role]
+            folders = [sys.intern(cell.replace("\\", "/").rpartition("/")[0]) for cell in cells]
+            if "frame" not in facts:
+                facts["frame"] = cells
+                rows.moved.add(role)
+            elif any(folders):
+                facts[role] = folders
+    if "frame" in facts:
+        facts.pop("time", None)
     if "clip" in facts and "file" in facts:
         facts["clip"] = [
             sys.intern(f"{file}/{clip}") for file, clip in zip(facts.pop("file"), facts["clip"], strict=True)

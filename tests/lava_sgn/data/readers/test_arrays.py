@@ -55,6 +55,12 @@ def test_mediapipes_flat_vectors(tmp_path, width, layout, a_file_a_frame):
     np.testing.assert_array_equal(one.poses, poses[:, :33])
 
 
+def test_a_hand_that_holistic_never_saw_sits_on_its_wrist_and_not_at_zero(tmp_path):
+    body = np.random.default_rng(0).uniform((0.2, 0.1, -1, 0.5), (0.8, 2.5, 1, 1), (33, 4)).astype(np.float32)
+    data = load(save(tmp_path / "a.npy", np.tile(np.pad(body.ravel(), (0, 126)), (5, 1))))
+    np.testing.assert_array_equal(data.poses[0, 33:], body[[15] * 21 + [16] * 21, :3])
+
+
 def test_a_width_that_several_layouts_fit_asks_for_one(tmp_path):
     with pytest.raises(
         InputError, match=r"34 numbers a frame.*--layout coco17, --layout h36m17.*--layout none"

@@ -12,7 +12,7 @@ COCO = get_layout("coco17").joints
 HEADER, *ROWS = wide_rows(waver(), COCO)
 
 
-def with_columns(path, **columns):
+def with_columns(path, /, **columns):
     return write_rows(
         path,
         [[*HEADER, *columns], *([*row, *more] for row, *more in zip(ROWS, *columns.values(), strict=True))],
@@ -44,7 +44,8 @@ def test_names_overrule_a_count(tmp_path):
 @pytest.mark.parametrize(
     ("columns", "frames", "unused"),
     [
-        ({"angle": range(20)}, [20], "angle"),
+        ({"angle": range(20), "time": range(20)}, [20], "angle, time"),
+        ({"path": [f"{'ab'[t // 15]}/{t}.jpg" for t in range(20)]}, [15, 5], ""),
         ({"set": [1] * 10 + [2] * 10, "heart rate": range(20)}, [20], "set, heart rate"),
         ({"seq_id": [0] * 5 + [1] * 15, "angle": [0] * 5 + [90] * 15}, [5, 15], ""),
         ({"Exercise": ["squat"] * 12 + ["lunge"] * 8}, [12, 8], ""),

@@ -30,6 +30,7 @@ JSONS = {
         for pose in POSES
     ],
     "by name": [{"frame": t, **dict(zip(COCO, pose, strict=True))} for t, pose in enumerate(POSES)],
+    "by number": [dict(enumerate(objects(pose))) for pose in POSES],
     "poseflow": {
         f"{t}.png": [{"keypoints": flat(POSES[t]), "scores": 2.5, "idx": 1}] for t in range(11, -1, -1)
     },
