@@ -80,7 +80,7 @@ def write_overlay(
 def draw_people(image: Image.Image, poses: Mapping[int, NDArray[np.float32]], labels: _Labels) -> Image.Image:
     """Into `image`. Poses are (joints, 2) in its pixels, with NaN for a joint that was not seen."""
     canvas, unit = ImageDraw.Draw(image), max(min(image.size) // 150, 2)
-    font, bones = _load_font(7 * unit), named_layouts()[LAYOUT].bones
+    font, bones = _load_font(9 * unit), named_layouts()[LAYOUT].bones
     for person, pose in poses.items():
         for ends in pose[np.array(bones)]:
             if np.isfinite(ends).all():

@@ -1,5 +1,6 @@
 """A video's frames as a player shows them: upright, with square pixels, each at its time."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ _OPTIONS = {
     "protocol_whitelist": "none",
 }
 _MISSING_S = 0.5  # of the declared length, before a video counts as cut short
+_LONGEST_FRAME_S = 10.0
 _REPAIR = "Copy it again, or save what is left of it with `ffmpeg -i FILE NEW.mp4`."
 
 
@@ -65,9 +67,10 @@ class Video:
         time_s, stamp_s = -1 / self.fps, None
         for count, frame in enumerate(chain([first], decoded), 1):
             limits.at_most(count, limits.FRAMES_PER_CLIP, "frames or more")
-            # Time stamps may be missing, or start again where recordings were joined.
-            later = stamp_s is not None and frame.time is not None and frame.time > stamp_s
-            time_s, stamp_s = time_s + (frame.time - (stamp_s or 0) if later else 1 / self.fps), frame.time
+            # Time stamps may be missing, and jump either way where recordings were joined.
+            step_s = 0.0 if stamp_s is None or frame.time is None else frame.time - stamp_s
+            time_s += step_s if 0 < step_s <= _LONGEST_FRAME_S else 1 / self.fps
+            stamp_s = frame.time
             image = Image.fromarray(scaler.reformat(frame, *size, "rgb24", interpolation="AREA").to_ndarray())
             for turn in turns:
                 image = image.transpose(turn)
@@ -96,9 +99,18 @@ class Video:
             raise InputError(f"it is cut short, at {read_s:.1f} s of {self.duration_s:.1f} s. {_REPAIR}")
 
 
+class _File(io.FileIO):
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        """A damaged file leads to impossible offsets. FFmpeg expects -1, and PyAV would print a traceback."""
+        try:
+            return super().seek(offset, whence)
+        except OSError:
+            return -1
+
+
 @contextmanager
 def open_video(path: Path) -> Iterator[Video]:
-    with path.open("rb") as file:
+    with _File(path) as file:
         try:
             container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
         except (av.FFmpegError, OSError) as error:

@@ -10,6 +10,7 @@ from lava_sgn.data.video.blazepose import LIMBS, Pose
 PATIENCE_S = 3.0
 """Someone unseen for longer comes back as a new person."""
 _LEAST_PROOFS = 3
+_LEAST_FRAMES = 3  # of the run with which a person ends
 _SAME_PERSON = 0.3  # see `measure_distance`
 _JOINED_FRAMES = 15
 _LONGEST_DOUBLE_S = 1.0  # for which one person may have been followed twice
@@ -45,7 +46,7 @@ def find_people(sightings: Sequence[Sightings], times_s: Sequence[float]) -> lis
         elif proven:
             people.append(run)
             recent.append(run)
-    return people
+    return [_drop_last_flickers(person) for person in people]
 
 
 def measure_distance(one: Pose, other: Pose) -> float:
@@ -82,6 +83,13 @@ def _split_runs(sightings: Sequence[Sightings]) -> list[Run]:
                 runs.append(latest[body])
             latest[body][frame] = pose
     return runs
+
+
+def _drop_last_flickers(person: Run) -> Run:
+    """After someone has left, a shadow or a door may pass for them in a frame or two."""
+    solid = (frame for frame in person if all(frame - back in person for back in range(_LEAST_FRAMES)))
+    end = max(solid, default=_last_frame(person))
+    return {frame: pose for frame, pose in person.items() if frame <= end}
 
 
 def _last_frame(run: Run) -> int:

@@ -66,8 +66,9 @@ def test_pixels_are_made_square_and_large_frames_shrunk(tmp_path):
 
 def test_time_goes_on_where_recordings_were_joined(tmp_path):
     path = write_video(tmp_path / "a.mts", walk(5), 25)
-    path.write_bytes(path.read_bytes() * 2)
-    assert [frame.time_s for frame in read(path)] == pytest.approx(np.arange(10) / 25)
+    later = write_video(tmp_path / "b.mts", walk(5), 25, times_s=3600 + np.arange(5) / 25)
+    path.write_bytes(path.read_bytes() * 2 + later.read_bytes())
+    assert [frame.time_s for frame in read(path)] == pytest.approx(np.arange(15) / 25)
 
 
 @pytest.mark.parametrize(
@@ -75,11 +76,12 @@ def test_time_goes_on_where_recordings_were_joined(tmp_path):
     [("a.mp4", None), ("a.mp4", {"movflags": "faststart"}), ("a.mkv", None), ("a.avi", None)],
 )
 @pytest.mark.parametrize("kept", [0, 0.6])
-def test_a_video_that_is_cut_short_is_refused(name, options, kept, tmp_path):
+def test_a_video_that_is_cut_short_is_refused(name, options, kept, tmp_path, capfd):
     path = write_video(tmp_path / name, noise(40), codec="mpeg4", options=options)
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(InputError, match=r"(damaged|cut short).*Copy it again"):
         read(path)
+    assert not capfd.readouterr().err
 
 
 def test_damage_in_the_middle_is_refused(tmp_path):

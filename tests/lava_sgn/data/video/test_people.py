@@ -33,3 +33,7 @@ def test_someone_followed_twice_for_a_moment_is_one_person():
 def test_neighbours_and_latecomers_are_other_people():
     found = people_of((0, 30, 50, PERSON), (5, 40, 65, PERSON), (80, 90, 50, PERSON))
     assert found == [[*range(30)], [*range(5, 40)], [*range(80, 90)]]
+
+
+def test_a_flicker_does_not_continue_someone_who_left():
+    assert people_of((0, 10, 50, PERSON), (15, 17, 50, VAGUE)) == [[*range(10)]]
