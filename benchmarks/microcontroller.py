@@ -73,7 +73,7 @@ def main() -> None:
     model = open_model(arguments.model)
     test = model.test_clips(arguments.data, arguments.limit)
     with tempfile.TemporaryDirectory() as folder:
-        stated = write_c(model.network(), model.card, Path(folder))
+        stated = write_c(model, Path(folder))
         found = measure(Path(folder), [test.tracks(index)[0] for index in range(len(test))])
     expected = task_of(model).outputs(model, test)
     same = int((found.scores.argmax(1) == expected.argmax(1)).sum())

@@ -82,7 +82,10 @@ def _input(layers: list[Section], shape: Shape, ours: bool) -> Input:
     neurons = math.prod(shape)
     if ours:
         sites = _sites(layers[0], neurons)
-        return Input(layers[0].text("name"), sites, neurons // sites)
+        given = layers[0].sizes("slayer_shape") if "slayer_shape" in layers[0] else None
+        if given and math.prod(given) != neurons:
+            raise layers[0].refusal(f"has a slayer_shape of {given} for {neurons} inputs")
+        return Input(layers[0].text("name"), sites, neurons // sites, shape=given)
     after_input = next((kind for layer in layers if (kind := layer.text("type")) != "input"), None)
     sites = math.prod(shape[1:]) if after_input in IMAGE_KINDS else 1
     return Input("input", sites, neurons // sites, shape=shape)

@@ -22,12 +22,11 @@ _CONV_SUM_MAX = 2**23 - 1
 def chain_layers(network: Network) -> list[Group] | None:
     """The groups to write, or None unless stock netx would run them exactly as the network."""
     source = network.input
-    if source.shape is not None:
-        return None
     geometry = next((p.geometry for p in network.into(network.nodes[0].name) if p.geometry), None)
     is_image = geometry is not None and math.prod(geometry.size) == source.sites
     shape = (source.channels, *geometry.size) if geometry and is_image else (source.sites * source.channels,)
     layers, previous, synapses = [_head("input", source, shape)], source.name, 0
+    layers[0]["slayer_shape"] = source.shape and np.array(source.shape)
     for node in network.nodes:
         ahead = [p for p in network.into(node.name) if p.sources == (previous,)]
         back = [p for p in network.into(node.name) if p.sources != (previous,)]

@@ -104,18 +104,22 @@ def _metadata(header: hdf5.Section) -> dict[str, Any]:
     return metadata
 
 
+def check_slayer_shape(network: Network, found: tuple[int, ...]) -> None:
+    shape = network.input.shape or (network.input.sites * network.input.channels,)
+    if found[1:-1] not in (shape, (math.prod(shape),)) or 0 in found:
+        raise InputError(
+            f"The inputs have shape {found}, but the network takes SLAYER's order, "
+            f"(clips, {', '.join(map(str, shape))}, steps). For a single clip, add a first axis."
+        )
+
+
 def slayer_inputs(network: Network, array: NDArray[Any]) -> Integers:
     """Whole numbers in SLAYER's order, (clips, ..., steps), as a back end's (clips, steps, sites, channels).
 
     The axes between are those of the file's input layer, (C, H, W) or (C,), or all of them flattened.
     """
     source = network.input
-    shape = source.shape or (source.sites * source.channels,)
-    if array.shape[1:-1] not in (shape, (math.prod(shape),)) or not array.size:
-        raise InputError(
-            f"The inputs have shape {array.shape}, but the network takes SLAYER's order, "
-            f"(clips, {', '.join(map(str, shape))}, steps). For a single clip, add a first axis."
-        )
+    check_slayer_shape(network, array.shape)
     with np.errstate(invalid="ignore"):
         values = array.astype(np.int32) if array.dtype.kind in "biuf" else None
     if values is None or not np.array_equal(values, array):

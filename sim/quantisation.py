@@ -1,5 +1,6 @@
 """How far quantising a NIR graph moved its spikes from those of NIR's own equations."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 from netx_export.files import slayer_inputs
 from netx_export.network import Network
 from netx_export.nir.circuit import Circuit
-from netx_export.nir.reader import integer_inputs
+from netx_export.nir.inputs import input_scale, integer_inputs
+from netx_export.nodes import Relay
 from sim.simulate import simulate
 
 _CHUNK_VALUES = 2**24
@@ -17,7 +19,7 @@ _CHUNK_VALUES = 2**24
 
 @dataclass
 class LayerDrift:
-    """Counts of (run, step, neuron). A spike that comes a step late differs twice."""
+    """Counts of (clip, step, neuron). A spike that comes a step late differs twice."""
 
     name: str
     nir_spikes: int = 0
@@ -30,15 +32,17 @@ class Drift:
     dt_s: float
     input_scale: float
     layers: list[LayerDrift]
-    runs: int = 0
+    clips: int = 0
     answers_differing: int = 0
-    """Runs with another answer: the output neuron that fired most or, if none did, ended highest."""
+    """Clips with another answer: the output neuron that emitted most or, if none did, ended highest."""
 
 
-def measure_drift(circuit: Circuit, network: Network, inputs: NDArray[Any]) -> Drift:
+def measure_drift(
+    circuit: Circuit, network: Network, inputs: NDArray[Any], advance: Callable[[int], None] | None = None
+) -> Drift:
     """Run both on real inputs in SLAYER's order, (clips, ..., steps)."""
     firing = [LayerDrift(layer.name) for layer in circuit.layers if layer.threshold is not None]
-    drift = Drift(circuit.dt_s, network.metadata["nir"]["input_scale"], firing, len(inputs))
+    drift = Drift(circuit.dt_s, input_scale(network), firing, len(inputs))
     extent, output = circuit.input_extent, circuit.layers[-1]
     values_a_run = inputs.shape[-1] * (extent.size + sum(layer.extent.size for layer in circuit.layers))
     chunk = max(_CHUNK_VALUES // max(values_a_run, 1), 1)
@@ -51,10 +55,12 @@ def measure_drift(circuit: Circuit, network: Network, inputs: NDArray[Any]) -> D
             layer.nir_spikes += int(theirs.sum())
             layer.spikes += int(ours.sum())
             layer.differing += int(np.count_nonzero(theirs != ours))
-        fires = output.threshold is not None
-        before = _answers(emitted[output.name] * fires, voltages)
-        after = _answers(result.outputs[output.name] * fires, result.voltages)
+        sums = output.threshold is not None or isinstance(network.output.neuron, Relay)
+        before = _answers(emitted[output.name] * sums, voltages)
+        after = _answers(result.outputs[output.name] * sums, result.voltages)
         drift.answers_differing += int(np.count_nonzero(before != after))
+        if advance:
+            advance(len(clips))
     return drift
 
 

@@ -1,26 +1,41 @@
 """`lava-sgn export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import lava_sgn
-from lava_sgn.cli.shared import AsJson, emit
+from lava_sgn.cli.quantisation import Dt, show_quantisation
+from lava_sgn.cli.shared import AsJson, InputBits, ModelPath, emit
+
+_FORMS = {
+    "netx": "a chain that stock netx loads",
+    "graph": "the graph form, which stock netx does not load",
+    "nir": "a NIR graph",
+    "c": "C99, for {flash_bytes:,} bytes of flash and {ram_bytes:,} of RAM. Start with example.c",
+}
 
 
 def export(
-    run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
-    out: Annotated[Path, Option(metavar="FILE.net", help="The file to write.")],
+    model: ModelPath,
+    out: Annotated[Path, Option(metavar="PATH", help="A .net or .nir file, or the folder for C.")],
+    format: Annotated[str | None, Option(metavar="netx|nir|c", help="By default, the suffix says.")] = None,
+    inputs: Annotated[
+        Path | None, Option(metavar="FILE.npy", help="For a NIR file made elsewhere: inputs to quantise for.")
+    ] = None,
+    input_bits: InputBits = None,
+    dt: Dt = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a run as a netx file."""
-    forms = {
-        "netx": "a chain that stock netx loads",
-        "graph": "the graph form, which stock netx does not load",
-    }
+    """Write a model as a netx file, as a NIR file, or as C for a microcontroller."""
     emit(
-        lava_sgn.export(run, out),
+        lava_sgn.export(model, out, format=format, inputs=inputs, input_bits=input_bits, dt=dt),
         as_json,
-        lambda result: print(f"Wrote {result['file']}: {forms[result['format']]}."),
+        _show,
     )
+
+
+def _show(result: dict[str, Any]) -> None:
+    print(f"Wrote {result['file']}: {_FORMS[result['format']].format_map(result)}.")
+    show_quantisation(result)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from typer import Exit, Option
 
 import lava_sgn
+from lava_sgn.cli.quantisation import Dt, show_quantisation
 from lava_sgn.cli.shared import AsJson, DataPath, InputBits, Layers, Limit, ModelPath, emit, print_table
 
 if TYPE_CHECKING:
@@ -15,11 +16,14 @@ if TYPE_CHECKING:
 def simulate(
     model: ModelPath,
     data: DataPath,
-    backend: Annotated[str, Option(metavar="engine|lava", help="Our own simulator, or Lava's.")] = "engine",
+    backend: Annotated[
+        str, Option(metavar="engine|lava|c", help="Our own simulator, Lava's, or the exported C.")
+    ] = "engine",
     limit: Limit = None,
     save_spikes: Annotated[Path | None, Option(metavar="FILE.npz", help="Keep every layer's spikes.")] = None,
     input_bits: InputBits = None,
     layers: Layers = None,
+    dt: Dt = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a network on the test clips, and count each layer's spikes."""
@@ -31,6 +35,7 @@ def simulate(
         save_spikes=save_spikes,
         input_bits=input_bits,
         layers=layers,
+        dt=dt,
     )
     emit(result, as_json, _show_simulation)
 
@@ -39,15 +44,19 @@ def verify(
     model: ModelPath,
     data: DataPath,
     limit: Limit = None,
+    c: Annotated[bool, Option("--c", help="Compare the exported C too.")] = False,
     net: Annotated[
         Path | None, Option(metavar="FILE.net", help="For a run: check this file, not a fresh export.")
     ] = None,
     input_bits: InputBits = None,
     layers: Layers = None,
+    dt: Dt = None,
     as_json: AsJson = False,
 ) -> None:
     """Check that torch (for a run), the engine and Lava emit the same spikes. Exits with 1 if not."""
-    result = lava_sgn.verify(model, data, limit=limit, net=net, input_bits=input_bits, layers=layers)
+    result = lava_sgn.verify(
+        model, data, limit=limit, net=net, input_bits=input_bits, layers=layers, dt=dt, c=c
+    )
     emit(result, as_json, _show_verdict)
     if not result.passed:
         raise Exit(1)
@@ -56,10 +65,11 @@ def verify(
 def _show_simulation(result: dict[str, Any]) -> None:
     rows = [(row["name"], row["neurons"], row["spikes"], f"{row['rate']:.1%}") for row in result["layers"]]
     print_table(("layer", "neurons", "spikes", "rate"), rows)
-    where = "Lava" if result["backend"] == "lava" else "the engine"
+    where = {"engine": "the engine", "lava": "Lava", "c": "C"}[result["backend"]]
     print(f"{result['clips']:,} clips in {where}, at {result['clips_per_s']:,.1f} clips/s without start-up.")
     if result["spikes_file"]:
         print(f"Wrote {result['spikes_file']}.")
+    show_quantisation(result)
 
 
 def _show_verdict(result: dict[str, Any]) -> None:
@@ -78,3 +88,4 @@ def _show_verdict(result: dict[str, Any]) -> None:
         )
     if result["silence"]:
         print(f"Nothing was verified. {result['silence']}")
+    show_quantisation(result)

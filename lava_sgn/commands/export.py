@@ -1,49 +1,90 @@
-"""`export`: a run as a netx file."""
+"""`export`: a model as a netx file, a NIR file or a folder of C."""
 
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
+from lava_sgn.data.given import Data
+from lava_sgn.measure.workload import open_workload
 from lava_sgn.results import Export
 from lava_sgn.stored import ModelChoice, open_model
+from lava_sgn.stored.model import Model
 from lava_sgn.stored.outputs import check_outputs
 from netx_export.errors import InputError, RunError
 from netx_export.files import write
-from netx_export.network import Network
-from netx_export.nodes import STATE_LIMIT, STATE_SHIFT
+from netx_export.headroom import readout_headroom
+
+_SUFFIXES = {"netx": ".net", "nir": ".nir"}
 
 
-def export(run: ModelChoice, out: str | PathLike[str]) -> Export:
-    """Write the integer network, with all that prediction needs: as stock netx if it is a chain."""
+def export(
+    run: ModelChoice,
+    out: str | PathLike[str],
+    *,
+    format: str | None = None,
+    inputs: Data | None = None,
+    input_bits: int | None = None,
+    dt: float | None = None,
+) -> Export:
+    """Write the integer network, with all that prediction needs.
+
+    `format` is "netx", "nir" or "c", and by default follows the suffix of `out`. A NIR file made elsewhere is
+    quantised for the array `inputs`, and the result says how far that moved its spikes. Without one, it is
+    taken to be given spikes, or whole numbers of `input_bits`.
+    """
     out = Path(out)
-    if out.suffix != ".net" or out.is_dir():
-        raise InputError(f"{out} is not the name of a .net file. Give --out one, such as model.net.")
-    check_outputs([out], [run])
-    model = open_model(run)
-    network, card = model.network(), model.own_card
-    headroom = readout_headroom(network)
-    if headroom < 1:
-        raise RunError(
-            f"The readout of {model.path} could exceed Loihi's voltage {1 / headroom:.1f} times over. "
-            "Train with fewer steps."
+    format = _settle_format(format, out)
+    if format != "c":
+        check_outputs([out], [run, inputs])
+    model, about = _open(run, inputs, input_bits, dt)
+    network = model.network()
+    if model.card is not None:
+        about |= {"readout_headroom": readout_headroom(network), "score_per_volt": model.card.score_per_volt}
+        if about["readout_headroom"] < 1:
+            raise RunError(
+                f"The readout of {model.path} could exceed Loihi's voltage "
+                f"{1 / about['readout_headroom']:.1f} times over. Train with fewer steps."
+            )
+    if format == "c":
+        from lava_sgn.deploy.folder import write_c
+
+        written = write_c(model, out)
+        about |= {"flash_bytes": written.flash_bytes, "ram_bytes": written.ram_bytes}
+        return Export(
+            format=format, file=str(out), bytes=sum(f.stat().st_size for f in written.files), **about
         )
-    return Export(
-        format=write(network, out),
-        file=str(out),
-        bytes=out.stat().st_size,
-        readout_headroom=headroom,
-        score_per_volt=card.score_per_volt,
+    if format == "nir":
+        from netx_export.nir.writer import write_nir
+
+        write_nir(network, out)
+    else:
+        format = write(network, out)
+    return Export(format=format, file=str(out), bytes=out.stat().st_size, **about)
+
+
+def _settle_format(format: str | None, out: Path) -> str:
+    if format == "c":
+        return format
+    if format not in (None, *_SUFFIXES):
+        raise InputError(f'There is no format "{format}". Choose netx, nir or c.')
+    for name, suffix in _SUFFIXES.items():
+        if format in (None, name) and out.suffix == suffix and not out.is_dir():
+            return name
+    wanted = _SUFFIXES[format] if format else ".net or .nir"
+    raise InputError(
+        f"{out} is not the name of a {wanted} file. Give --out one, such as model{wanted[:4]}, "
+        "or add --format c for a folder of C."
     )
 
 
-def readout_headroom(network: Network) -> float:
-    """The voltage limit, over the most that any pattern of spikes could drive the readout to."""
-    output = network.output
-    reach = np.zeros((2, output.channels)) + (0 if output.bias is None else np.abs(output.bias))
-    for projection in network.into(output.name):
-        assert projection.weight is not None
-        weight = projection.weight.astype(np.int64)[projection.taps[:, 0]]
-        extremes = np.stack([weight.clip(min=0).sum((0, 2)), -weight.clip(max=0).sum((0, 2))])
-        reach += np.ceil(extremes * len(projection.sources) * 2.0**projection.exponent)
-    return float(STATE_LIMIT / (max(reach.max(), 1) * (network.steps or 1) * (1 << STATE_SHIFT)))
+def _open(
+    run: ModelChoice, inputs: Data | None, input_bits: int | None, dt: float | None
+) -> tuple[Model, dict[str, Any]]:
+    """The model, and what there is to say of quantising it."""
+    if inputs is None:
+        return open_model(run, input_bits, dt_s=dt), {}
+    if Path(run).suffix.lower() == ".nir":
+        workload = open_workload(run, inputs, input_bits=input_bits, dt_s=dt)
+        if workload.model.circuit:
+            return workload.model, workload.quantisation()
+    raise InputError(f"--inputs is for NIR files made elsewhere, and {Path(run)} is none. Leave it out.")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lava_sgn import console
 from lava_sgn.data.given import Data
 from lava_sgn.measure.workload import Workload, add_activity, open_workload
 from lava_sgn.results import LayerSpikes, Simulation
@@ -17,6 +18,8 @@ from lava_sgn.stored.outputs import check_outputs
 from netx_export.atomic import replacing
 from netx_export.errors import InputError
 from netx_export.nodes import Integers
+from sim.lava_backend import check_platform
+from sim.silence import explain_silence
 from sim.simulate import Backend
 
 
@@ -29,8 +32,9 @@ def simulate(
     save_spikes: str | Path | None = None,
     input_bits: int | None = None,
     layers: int | None = None,
+    dt: float | None = None,
 ) -> Simulation:
-    """Run MODEL on DATA's test clips in the engine or in Lava.
+    """Run MODEL on DATA's test clips in the engine, in Lava or as compiled C.
 
     `save_spikes` gets an array for each layer, (passes, steps, sites, channels). Each person of a clip is one
     pass, and where any clip has several, an array `clip_of_run` says whose each is.
@@ -41,7 +45,9 @@ def simulate(
             f"{path} is not the name of a .npz file. Give --save-spikes one, such as spikes.npz."
         )
     check_outputs([path], [model, data])
-    workload = open_workload(model, data, limit, input_bits, layers)
+    if backend == "lava":
+        check_platform()
+    workload = open_workload(model, data, limit, input_bits, layers, dt_s=dt)
     network, activity, seconds = workload.network, None, 0.0
     with ExitStack() as stack:
         append = stack.enter_context(_spike_file(path, workload)) if path else None
@@ -58,6 +64,8 @@ def simulate(
             not network.emits_spikes(node.name),
         )
         rows.append(LayerSpikes(name=node.name, neurons=neurons, spikes=spikes, rate=rate, graded=graded))
+    if workload.model.card is None and not any(row.spikes for row in rows):
+        console.note(f"No neuron fired. {explain_silence(network)}")
     return Simulation(
         backend=backend,
         clips=len(workload.ids),
@@ -67,6 +75,7 @@ def simulate(
         clips_per_s=len(workload.ids) / seconds,
         layers=rows,
         spikes_file=None if path is None else str(path),
+        **workload.quantisation(),
     )
 
 

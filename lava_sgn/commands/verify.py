@@ -9,7 +9,7 @@ from lava_sgn import console
 from lava_sgn.data.given import Data
 from lava_sgn.measure.workload import Workload, open_workload
 from lava_sgn.results import LayerSpikes, Verification
-from lava_sgn.stored import ModelChoice
+from lava_sgn.stored import ModelChoice, open_model
 from netx_export import files
 from netx_export.errors import InputError
 from netx_export.network import Network
@@ -27,13 +27,16 @@ def verify(
     net: ModelChoice | None = None,
     input_bits: int | None = None,
     layers: int | None = None,
+    dt: float | None = None,
+    c: bool = False,
 ) -> Verification:
     """Compare every spike of every layer, and the scores, between the engine, Lava and, for a run, torch.
 
-    A run is compared with its own export, or with the file `net`. `first_difference` is None if all agree.
+    `c` adds the compiled C. A run is compared with its own export, or with the file `net`.
+    `first_difference` is None if all agree.
     """
     check_platform()
-    workload = open_workload(model, data, limit, input_bits, layers)
+    workload = open_workload(model, data, limit, input_bits, layers, dt_s=dt)
     is_run = workload.model.path.is_dir()
     if net is not None and not is_run:
         raise InputError(f"--net compares a run with a file, but {model} is itself a file. Leave --net out.")
@@ -43,13 +46,15 @@ def verify(
         for inputs in workload.chunks(record=True):
             traces = {"torch": trace} if (trace := workload.model.trace(inputs)) else {}
             traces["engine"] = _trace(network, inputs, "engine")
+            if c:
+                traces["c"] = _trace(network, inputs, "c")
             traces["lava"] = _trace(network, inputs, "lava", advance)
             comparison.add(traces)
     first, tallies = comparison.first_difference, comparison.layers
     spikes = sum(tally.spikes for tally in tallies.values())
     return Verification(
-        passed=first is None and spikes > 0,
-        silence=None if spikes else "No layer fired.",
+        passed=comparison.passed,
+        silence=comparison.silence,
         backends=list(traces),
         clips=len(workload.ids),
         values_compared=comparison.values_compared,
@@ -63,6 +68,7 @@ def verify(
         layers=[
             LayerSpikes(name=name, spikes=t.spikes, differing=t.differing) for name, t in tallies.items()
         ],
+        **workload.quantisation(),
     )
 
 
@@ -72,7 +78,7 @@ def _exported(workload: Workload, net: ModelChoice | None) -> Network:
         with tempfile.TemporaryDirectory() as folder:
             files.write(workload.network, Path(folder, "export.net"))
             return files.read(Path(folder, "export.net"))
-    network = files.read(Path(net))
+    network = open_model(net).network()
     if _shapes(network) != _shapes(workload.network):
         raise InputError(f"{net} does not have the layers of {workload.model.path}. Give that run's export.")
     return network

@@ -9,11 +9,14 @@ from pathlib import Path
 from lava_sgn.card import Card
 from lava_sgn.deploy.clips import action_parts, array_parts, gait_parts
 from lava_sgn.deploy.parts import Parts
+from lava_sgn.stored.model import Model
+from lava_sgn.tasks import task_of
 from netx_export.atomic import replacing
 from netx_export.c.source import Source, quoted
 from netx_export.c.writer import network_code
 from netx_export.errors import InputError
 from netx_export.network import Network
+from netx_export.nir.inputs import input_scale
 
 _PARTS: dict[str, Callable[[Card], Parts]] = {
     "action": action_parts,
@@ -34,8 +37,11 @@ class Written:
     ram_bytes: int
 
 
-def write_c(network: Network, card: Card | None, folder: Path) -> Written:
-    """Without a card, there is only the network, on inputs that are ready for it."""
+def write_c(model: Model, folder: Path) -> Written:
+    """Of a file made elsewhere, there is only the network, on inputs that are ready for it."""
+    network, card = model.network(), model.card
+    if card is not None:
+        task_of(model)  # which checks the card
     if card is not None and card.task not in _PARTS:
         raise InputError(
             f'A model for the task "{card.task}" cannot be written as C. Export a .net file instead.'
@@ -76,14 +82,12 @@ def write_c(network: Network, card: Card | None, folder: Path) -> Written:
 
 
 def _bare_parts(network: Network) -> Parts:
-    source, about = network.input, network.metadata.get("nir")
-    scale = about.get("input_scale") if isinstance(about, dict) else None
+    source = network.input
     half = 2 ** (source.bits - 1) if source.bits else 0
     sizes = {
         "SGN_FRAME_VALUES": source.sites * source.channels,
         "SGN_OUTPUT_LAYER": len(network.nodes),
-        "SGN_OUTPUT_SPIKES": network.emits_spikes(network.output.name),
-        "SGN_INPUT_SCALE": scale if isinstance(scale, float) else 1.0,
+        "SGN_INPUT_SCALE": input_scale(network),
         "SGN_INPUT_MIN": float(-half),
         "SGN_INPUT_MAX": float(min(half - 1, 2**31 - 128) if half else 1),  # the largest float that fits
     }

@@ -1,7 +1,8 @@
 """MODEL and DATA as a Network and chunks of its integer inputs, for our own files and for anybody's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -15,14 +16,15 @@ from lava_sgn import console
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.given import Column, Data
 from lava_sgn.stored import ModelChoice, open_model
-from lava_sgn.stored.model import Model, NetFile, tested_clips
+from lava_sgn.stored.model import Model, tested_clips
 from lava_sgn.tasks import task_of
 from lava_sgn.tasks.base import Task
 from lava_sgn.tasks.metrics import score_labels
 from netx_export.errors import InputError
-from netx_export.files import slayer_inputs
+from netx_export.files import check_slayer_shape, slayer_inputs
 from netx_export.network import Network
-from netx_export.nodes import Integers
+from netx_export.nir.inputs import integer_inputs
+from netx_export.nodes import Integers, SigmaDelta
 from sim.result import Result
 from sim.simulate import Backend, simulate
 
@@ -73,6 +75,10 @@ class Workload:
         """What `profile` reports beside the counts, given each clip's outputs."""
         raise NotImplementedError
 
+    def quantisation(self) -> dict[str, Any]:
+        """For a NIR file made elsewhere, a key for the result: how far quantising moved its spikes."""
+        return {}
+
     def chunks(self, record: bool = False) -> Iterator[Integers]:
         """Inputs of bounded size; with `record`, so are their outputs."""
         steps, step_bytes = self.shape
@@ -122,7 +128,7 @@ class _Clips(Workload):
 
 @dataclass(frozen=True, eq=False)
 class _Integers(Workload):
-    """For a netx file made elsewhere: inputs in SLAYER's order, and perhaps the index of each one's class."""
+    """For a file made elsewhere: inputs in SLAYER's order, and perhaps the index of each one's class."""
 
     array: Integers
     labels: Integers | None
@@ -140,15 +146,27 @@ class _Integers(Workload):
         return self.array.shape[-1], 8 * self.network.input.sites * self.network.input.channels
 
     def inputs(self, clips: slice) -> Integers:
-        return slayer_inputs(self.network, self.array[clips])
+        return slayer_inputs(self.network, integer_inputs(self.network, self.array[clips]))
+
+    def quantisation(self) -> dict[str, Any]:
+        if self.model.circuit is None:
+            return {}
+        from sim.quantisation import measure_drift
+
+        with console.progress(
+            f"Running NIR's own equations of {self.model.path.name}", len(self.array)
+        ) as advance:
+            drift = measure_drift(self.model.circuit, self.network, self.array, advance)
+        return {"quantisation": asdict(drift)}
 
     @property
     def scores_spikes(self) -> bool:
-        return self.labels is not None and self.network.emits_spikes(self.network.output.name)
+        return self.labels is not None and not isinstance(self.network.output.neuron, SigmaDelta)
 
     def score(self, outputs: NDArray[np.float64]) -> dict[str, Any]:
         classes = [str(index) for index in range(outputs.shape[1])]
-        return {} if self.labels is None else score_labels(classes, self.labels.astype(str), outputs)
+        score = {} if self.labels is None else score_labels(classes, self.labels.astype(str), outputs)
+        return score | self.quantisation()
 
 
 def add_activity(total: Activity | None, more: Activity) -> Activity:
@@ -170,42 +188,49 @@ def open_workload(
     input_bits: int | None = None,
     layers: int | None = None,
     labels: str | PathLike[str] | Column | None = None,
+    dt_s: float | None = None,
 ) -> Workload:
-    """The first `limit` of DATA's test clips or, for a netx file made elsewhere, of an array of its inputs.
+    """The first `limit` of DATA's test clips or, for a file made elsewhere, of an array of its inputs.
 
-    `layers` keeps only the first so many groups of such a file, input and flatten included.
+    `layers` keeps only the first so many groups of a netx file, input and flatten included.
     """
     if limit is not None and limit < 1:
         raise InputError(f"A limit of {limit} leaves no clips. Give at least 1.")
-    opened = open_model(model, input_bits) if layers is None else NetFile(Path(model), input_bits, layers)
+    opened = open_model(model, input_bits, layers=layers, dt_s=dt_s, inputs=_peek(data))
     if opened.card is None:
         return _open_integers(opened, data, labels, limit)
     if labels is not None:
-        raise InputError(
-            f"--labels is for netx files made elsewhere. {opened.path} takes its labels from DATA."
-        )
+        raise InputError(f"--labels is for files made elsewhere. {opened.path} takes its labels from DATA.")
     task, dataset = task_of(opened), opened.load(data)
     passes = task.cut(tested_clips(dataset).take(slice(limit)), opened.card)
     return _Clips(opened, dataset.name, task, dataset, passes)
 
 
+def _peek(data: Any) -> NDArray[Any] | None:
+    """DATA's inputs, if it is an array of them. It may as well be clips for a model of ours."""
+    given = data[0] if isinstance(data, tuple) and data else data
+    if isinstance(given, str | PathLike) or hasattr(given, "__array__"):
+        with suppress(InputError):
+            return _open_array(given, advice="")
+    return None
+
+
 def _open_integers(model: Model, data: Any, labels: Any, limit: int | None) -> Workload:
     if isinstance(data, tuple) and len(data) == 2 and labels is None:
         data, labels = data
-    advice = f"{model.path} was not made by lava-sgn, so DATA must be integers in SLAYER's order, (clips, ..., steps)."
-    inputs = _open_array(data, advice)
-    # No values are read here, so that the message on a wrong shape can give the whole of it.
-    slayer_inputs(
-        model.network(), np.broadcast_to(np.int8(0), inputs.shape) if inputs.ndim < 3 else inputs[:1]
+    numbers = "numbers" if model.circuit else "integers"
+    advice = (
+        f"{model.path} was not made by lava-sgn, so DATA must be a .npy file of {numbers} in SLAYER's order, "
+        "(clips, ..., steps)."
     )
+    inputs = _open_array(data, advice)
+    check_slayer_shape(model.network(), inputs.shape)
     if labels is not None:
         output = model.network().output
-        advice = f"Give each of the {len(inputs):,} clips its class, from 0 to {output.sites * output.channels - 1}."
+        classes = output.sites * output.channels
+        advice = f"Give each of the {len(inputs):,} clips its class, from 0 to {classes - 1}."
         labels = _open_array(labels, advice)
-        if (
-            labels.shape != (len(inputs),)
-            or not np.isin(labels, np.arange(output.sites * output.channels)).all()
-        ):
+        if labels.shape != (len(inputs),) or not np.isin(labels, np.arange(classes)).all():
             raise InputError(f"The labels, {labels.shape} of {labels.dtype}, do not fit. {advice}")
         labels = labels[:limit].astype(np.int64)
     return _Integers(

@@ -1,24 +1,41 @@
-"""What users keep: runs, `.net` files and galleries."""
+"""What users keep: runs, `.net` and `.nir` files, and galleries."""
 
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-from lava_sgn.stored.model import Model, NetFile
+from numpy.typing import NDArray
+
+from lava_sgn.stored.model import Foreign, Model, NetFile
 from netx_export.errors import InputError
 
 ModelChoice = str | PathLike[str]
 """A run folder or a file: by its path, as what `train` or `export` returned, or as an opened Model."""
 
 
-def open_model(path: ModelChoice, input_bits: int | None = None) -> Model:
-    """A run folder or a `.net` file. Opening one runs no code from it, and only a run needs torch."""
-    if isinstance(path, Model):
+def open_model(
+    path: ModelChoice,
+    input_bits: int | None = None,
+    *,
+    layers: int | None = None,
+    dt_s: float | None = None,
+    inputs: NDArray[Any] | None = None,
+) -> Model:
+    """A run folder, or a `.net` or `.nir` file. Opening one runs no code, and only a run needs torch.
+
+    The other arguments are what a file made elsewhere does not say itself: see `Foreign`.
+    """
+    if isinstance(path, Model) and (input_bits, layers, dt_s) == (None, None, None):
         return path
     path = Path(path)
     if path.is_dir():
         from lava_sgn.stored.run import Run
 
+        if (layers, dt_s) != (None, None):
+            raise InputError(
+                f"--layers and --dt are for files made elsewhere, and {path} is a run. Leave them out."
+            )
         return Run(path)
     if not path.exists():
-        raise InputError(f"{path} does not exist. Give a run folder or a .net file.")
-    return NetFile(path, input_bits)
+        raise InputError(f"{path} does not exist. Give a run folder, or a .net or .nir file.")
+    return NetFile(path, Foreign(input_bits, layers, dt_s, inputs))

@@ -1,7 +1,9 @@
 """A trained model, opened, and the clips that it may fairly be tested on."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,15 +21,20 @@ from netx_export.nodes import Integers
 from sim.compare import Trace
 from sim.simulate import simulate
 
+if TYPE_CHECKING:
+    from netx_export.nir.circuit import Circuit
+
 _TESTED = ("test", "gallery", "probe")
 _LEAST_LENGTHS = 4
 
 
 class Model:
-    """`card` is None for a netx file made elsewhere."""
+    """`card` is None for a file made elsewhere."""
 
     path: Path
     card: Card | None
+    circuit: "Circuit | None" = None
+    """For a NIR file made elsewhere: the equations that its network was quantised from."""
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -120,19 +127,53 @@ def tested_clips(dataset: Dataset) -> Dataset:
     return dataset.take(tested) if tested.any() else dataset
 
 
+@dataclass(frozen=True, eq=False)
+class Foreign:
+    """What a file made elsewhere does not say itself."""
+
+    input_bits: int | None = None
+    layers: int | None = None
+    """Keep only the first so many of a netx file, whose later ones may not run."""
+    dt_s: float | None = None
+    """The step of a NIR file."""
+    inputs: NDArray[Any] | None = None
+    """What it will be given, in SLAYER's order."""
+
+
 class NetFile(Model):
-    """`layers` keeps only the first so many of a file made elsewhere, whose later ones may not run."""
+    """A `.net` or `.nir` file."""
 
-    def __init__(self, path: Path, input_bits: int | None = None, layers: int | None = None) -> None:
-        from netx_export.files import read
-
-        self.path, self._network = path, read(path, input_bits, layers)
+    def __init__(self, path: Path, foreign: Foreign) -> None:
+        self.path = path
+        self._network = self._read_nir(foreign) if path.suffix.lower() == ".nir" else self._read_net(foreign)
         stored = self._network.metadata.get("card")
-        if stored is not None and layers is not None:
+        if stored is not None and foreign.layers is not None:
             raise InputError(f"--layers is for netx files made elsewhere, and {path} is ours. Leave it out.")
         self.card = None if stored is None else read_card(stored, path)
         if self.card is not None:
             _check_against_network(self.card, self._network, path)
+
+    def _read_net(self, foreign: Foreign) -> Network:
+        from netx_export.files import read
+
+        if foreign.dt_s is not None:
+            raise InputError(f"--dt is for NIR files made elsewhere, and {self.path} is none. Leave it out.")
+        shape = None if foreign.inputs is None else foreign.inputs.shape[1:-1]
+        return read(self.path, foreign.input_bits, foreign.layers, shape)
+
+    def _read_nir(self, foreign: Foreign) -> Network:
+        from netx_export.nir.reader import read_nir
+
+        if foreign.layers is not None:
+            raise InputError(f"--layers is for netx files, and {self.path} is a NIR file. Leave it out.")
+        imported = read_nir(self.path, foreign.inputs, dt_s=foreign.dt_s, input_bits=foreign.input_bits)
+        if imported.edited:
+            console.note(
+                f"The graph in {self.path.name} has changed since lava-sgn wrote it, "
+                "so it is quantised anew and takes arrays of inputs, not clips."
+            )
+        self.circuit = imported.circuit
+        return imported.network
 
     def network(self) -> Network:
         return self._network

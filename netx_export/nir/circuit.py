@@ -7,9 +7,10 @@ import networkx as nx
 import numpy as np
 
 from netx_export.errors import InputError
+from netx_export.hdf5 import check_neurons
 from netx_export.nir.graph import NirNode, Reals
 from netx_export.nir.linear_nodes import CONSTANT, LINEAR_KINDS, SPATIAL_KINDS, Shape, Signal, pass_through
-from netx_export.nir.maps import Extent, LinearMap, by_site
+from netx_export.nir.maps import Extent, LinearMap, by_site, check_total
 
 _FIRING_KINDS = ("LIF", "CubaLIF", "IF", "Threshold")
 _NEURON_KINDS = (*_FIRING_KINDS, "LI", "CubaLI", "I")
@@ -87,19 +88,24 @@ def build_circuit(graph: nx.DiGraph, dt_s: float) -> Circuit:
     # A loop's signals are complete only once every layer's shape is known, so shapes come first.
     for node in (nodes[name] for name in order[1:]):
         signal = replace(arriving(node), terms={})
-        is_linear = node.kind in LINEAR_KINDS
-        signals[node.name] = pass_through(node, signal, dt_s) if is_linear else signal
-        signals[node.name] = replace(signals[node.name], terms={} if is_linear else {(node.name, 0): None})
+        if node.kind in LINEAR_KINDS:
+            signals[node.name] = replace(pass_through(node, signal, dt_s), terms={})
+        else:
+            signals[node.name] = replace(signal, terms={(node.name, 0): None})
+    neurons = [nodes[name] for name in order if nodes[name].kind in _NEURON_KINDS]
+    check_neurons(extent.size + sum(signals[node.name].extent.size for node in neurons))
+    stored, layers = 0, []
     for name in nx.topological_sort(linear):
         if name != source.name:
             signals[name] = pass_through(nodes[name], arriving(nodes[name]), dt_s)
-
-    neurons = [nodes[name] for name in order if nodes[name].kind in _NEURON_KINDS]
-    layers = []
+            check_total(stored := stored + signals[name].stored_values)
     for position, node in enumerate(neurons):
         later, signal = {other.name for other in neurons[position:]}, arriving(node)
         terms = {(name, ago + (name in later)): term for (name, ago), term in signal.terms.items()}
         layers.append(_layer(node, replace(signal, terms=terms).split_as(signals[node.name].extent), dt_s))
+        check_total(
+            sum(real.parts.size + real.taps.size for layer in layers for real in layer.synapses.values())
+        )
     if not layers:
         raise InputError("It has no neurons.")
     if signals[output.name].terms != {(layers[-1].name, 0): None}:

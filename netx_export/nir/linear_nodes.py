@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from netx_export.hdf5 import MAX_NEURONS
+from netx_export.convolution import Geometry, Pair
+from netx_export.hdf5 import check_neurons
 from netx_export.nir.graph import JUNCTION, NirNode, Reals
-from netx_export.nir.maps import Extent, LinearMap, check_size, dense, identity
+from netx_export.nir.maps import Extent, LinearMap, check_size, check_total, dense, identity
 from netx_export.nodes import DELAY_MAX
 
 Shape = tuple[int, ...]
@@ -29,9 +29,16 @@ class Signal:
     def maps(self) -> dict[tuple[str, int], LinearMap]:
         return {key: term or identity(self.extent) for key, term in self.terms.items()}
 
+    @property
+    def stored_values(self) -> int:
+        return sum(term.parts.size + term.taps.size for term in self.terms.values() if term)
+
     def through(self, after: LinearMap, shape: Shape) -> "Signal":
-        terms = {key: term.then(after) if term else after for key, term in self.terms.items()}
-        return Signal(shape, after.target, dict(terms))
+        out = Signal(shape, after.target, {})
+        for key, term in self.terms.items():
+            out.terms[key] = term.then(after) if term else after
+            check_total(out.stored_values)
+        return out
 
     def scaled(self, factors: Reals) -> "Signal":
         return replace(self, terms={key: term.scaled(factors) for key, term in self.maps().items()})
@@ -86,6 +93,8 @@ def _delay(node: NirNode, signal: Signal, dt_s: float) -> Signal:
             f"delays by {steps.min():.0f} to {longest:.0f} steps of {dt_s:g} s, and Loihi by at most "
             f"{DELAY_MAX}. If the step is another, give it with --dt"
         )
+    if np.ptp(steps):
+        check_size(0, len(np.unique(steps)) * sum(term.parts.size for term in signal.maps().values()))
     delayed = replace(signal, terms={})
     for delay in np.unique(steps):
         terms = (signal if (steps == delay).all() else signal.scaled((steps == delay) * 1.0)).terms
@@ -97,61 +106,69 @@ def _delay(node: NirNode, signal: Signal, dt_s: float) -> Signal:
 def _convolution(node: NirNode, signal: Signal) -> Signal:
     kernel, groups = node.reals("weight"), node.fields.integer("groups", low=1)
     axes = 1 if node.kind == "Conv1d" else 2
-    before = _image_shape(node, signal, axes)
-    if kernel.ndim != 2 + axes or kernel.shape[1] * groups != before[0] or len(kernel) % groups:
-        raise node.refusal(f"has a kernel {kernel.shape} in {groups} groups, but its input has {before}")
+    channels, size = _image_shape(node, signal, axes)
+    if kernel.ndim != 2 + axes or kernel.shape[1] * groups != channels or len(kernel) % groups:
+        raise node.refusal(
+            f"has a kernel {kernel.shape} in {groups} groups, but its input has {signal.shape}"
+        )
     check_size(0, kernel.size * groups)
-    taps, after = _windows(node, before[1:], kernel.shape[2:], _per_axis(node, "dilation", axes, 1))
-    positions, shape = math.prod(kernel.shape[2:]), (len(kernel), *after)
-    if math.prod(shape) > MAX_NEURONS:
-        raise node.refusal(f"has more than {MAX_NEURONS:,} outputs")
+    window = (1 if axes == 1 else kernel.shape[2]), kernel.shape[-1]
+    positions = math.prod(window)
     parts = np.zeros((positions, groups, len(kernel) // groups, groups, kernel.shape[1]))
     for group, own in enumerate(np.split(kernel.reshape(*kernel.shape[:2], positions), groups)):
         parts[:, group, :, group] = own.transpose(2, 0, 1)
-    out = _slide(signal, taps, parts.reshape(positions, len(kernel), before[0]), shape)
-    return out.plus_constant(np.repeat(node.each("bias", shape[:1], default=0), math.prod(after)))
+    geometry = Geometry(size, window, dilation=_pair(node, "dilation", low=1))
+    out = _slide(node, signal, geometry, parts.reshape(positions, len(kernel), channels))
+    bias = node.each("bias", (len(kernel),), default=0)
+    return out.plus_constant(np.repeat(bias, out.extent.sites))
 
 
 def _pooling(node: NirNode, signal: Signal) -> Signal:
-    before, window = _image_shape(node, signal, 2), _per_axis(node, "kernel_size", 2, 1)
-    taps, after = _windows(node, before[1:], window, (1, 1))
-    check_size(0, before[0] ** 2)
-    part = np.eye(before[0]) / (math.prod(window) if node.kind == "AvgPool2d" else 1)
-    return _slide(signal, taps * np.array([0, 1, 1]), part[None], (before[0], *after))
+    (channels, size), window = _image_shape(node, signal, 2), _pair(node, "kernel_size", low=1)
+    check_size(0, channels**2)
+    part = np.eye(channels) / (math.prod(window) if node.kind == "AvgPool2d" else 1)
+    return _slide(node, signal, Geometry(size, window), part[None])
 
 
-def _slide(signal: Signal, taps: NDArray[np.int64], parts: Reals, shape: Shape) -> Signal:
-    source = Extent(signal.extent.size // parts.shape[2], parts.shape[2])
-    return signal.split_as(source).through(LinearMap(source.sites, math.prod(shape[1:]), taps, parts), shape)
+def _slide(node: NirNode, signal: Signal, geometry: Geometry, parts: Reals) -> Signal:
+    """With the node's stride and padding. `parts` has one for each position of the kernel, or one for all."""
+    geometry = replace(geometry, stride=_pair(node, "stride", low=1))
+    padding = node.fields.entries.get("padding")
+    if not (isinstance(padding, np.ndarray) and padding.dtype.kind in "SO"):
+        geometry = replace(geometry, padding=_pair(node, "padding", low=0))
+        size = geometry.output_size
+    elif node.fields.text("padding") == "same" and geometry.stride == (1, 1):
+        rows, columns = ((geometry.kernel[axis] - 1) * geometry.dilation[axis] // 2 for axis in (0, 1))
+        geometry, size = replace(geometry, padding=(rows, columns)), geometry.size
+    elif node.fields.text("padding") == "valid":
+        size = geometry.output_size
+    else:
+        raise node.refusal('needs as its padding a number, "valid" or, with a stride of 1, "same"')
+    if min(size) < 1:
+        raise node.refusal(
+            f"has a window of {geometry.kernel}, which does not fit its input of {signal.shape}"
+        )
+    check_size(math.prod(geometry.kernel) * math.prod(size), 0)
+    check_neurons(math.prod(size) * parts.shape[1])
+    taps = geometry.taps(size).astype(np.int64)
+    taps[:, 0] %= len(parts)
+    source = Extent(math.prod(geometry.size), parts.shape[2])
+    shape = parts.shape[1], *size[node.kind == "Conv1d" :]
+    return signal.split_as(source).through(
+        LinearMap(source.sites, math.prod(size), taps, parts, geometry), shape
+    )
 
 
-def _image_shape(node: NirNode, signal: Signal, axes: int) -> Shape:
+def _image_shape(node: NirNode, signal: Signal, axes: int) -> tuple[int, Pair]:
+    """The channels, and the rows and columns. A sequence is one row."""
     shape = (1,) * (1 + axes) + signal.shape
     if math.prod(shape[: -1 - axes]) > 1:
         raise node.refusal(f"needs channels and {axes} more axes, but its input has {signal.shape}")
-    return shape[-1 - axes :]
+    return shape[-1 - axes], (1 if axes == 1 else shape[-2], shape[-1])
 
 
-def _per_axis(node: NirNode, key: str, axes: int, low: int) -> Shape:
-    return tuple(np.resize(node.fields.integers(key, low, 2**15), axes).tolist())
-
-
-def _windows(node: NirNode, before: Shape, kernel: Shape, dilation: Shape) -> tuple[NDArray[np.int64], Shape]:
-    """The taps (kernel position, output site, input site) outside the padding, and the output's extents."""
-    spans = [step * (size - 1) for size, step in zip(kernel, dilation, strict=True)]
-    if getattr(node.fields.entries.get("padding"), "dtype", np.dtype(int)).kind in "SO":
-        padding = [span * (node.fields.text("padding") == "same") for span in spans]
-    else:
-        padding = [2 * side for side in _per_axis(node, "padding", len(before), 0)]
-    taps, after = np.zeros((1, 3), np.int64), []
-    for axis, stride in enumerate(_per_axis(node, "stride", len(before), 1)):
-        size = (before[axis] + padding[axis] - spans[axis] - 1) // stride + 1 if stride else 0
-        if size < 1:
-            raise node.refusal(f"has a window of {kernel}, which does not fit its input of {before}")
-        check_size(max(len(taps), 1) * kernel[axis] * size, 0)
-        position, to = np.indices((kernel[axis], size)).reshape(2, -1)
-        origin = to * stride - padding[axis] // 2 + position * dilation[axis]
-        along = np.stack([position, to, origin], axis=1)[(origin >= 0) & (origin < before[axis])]
-        taps = (taps[:, None] * np.array([kernel[axis], size, before[axis]]) + along).reshape(-1, 3)
-        after.append(size)
-    return taps, tuple(after)
+def _pair(node: NirNode, key: str, low: int) -> Pair:
+    values = node.fields.integers(key, low, 2**15).ravel().tolist()
+    if len(values) not in (1, 2):
+        raise node.refusal(f'has {len(values)} values in "{key}", where one for each axis is expected')
+    return low if node.kind == "Conv1d" else values[0], values[-1]

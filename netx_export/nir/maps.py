@@ -3,18 +3,21 @@
 NIR flattens (C, H, W) in that order, so its index is channel * sites + site for any split into the two.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from netx_export.convolution import Geometry
 from netx_export.errors import InputError
 from netx_export.nir.graph import Reals
 
-MAX_TAPS = 2**23
-MAX_WEIGHTS = 2**26
+MAX_TAPS = 2**22
+MAX_WEIGHTS = 2**25
+MAX_VALUES = 2**26
 
 
 class Extent(NamedTuple):
@@ -34,6 +37,14 @@ def check_size(taps: int, weights: int) -> None:
         )
 
 
+def check_total(values: int) -> None:
+    """A few bytes of a file can stand for a large map, and a file can have many."""
+    if values > MAX_VALUES:
+        raise InputError(
+            f"Its layers' weights and wiring come to more than {MAX_VALUES:,} numbers, which is the limit."
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class LinearMap:
     """out[to] = the sum, over the rows (part, to, from) of `taps`, of parts[part] @ x[from]."""
@@ -42,6 +53,8 @@ class LinearMap:
     target_sites: int
     taps: NDArray[np.int64]
     parts: Reals  # (parts, target channels, source channels)
+    geometry: Geometry | None = None
+    """Of the convolution that it may be: see `as_convolution`."""
 
     @property
     def target(self) -> Extent:
@@ -76,7 +89,8 @@ class LinearMap:
         for index, (outer, inner) in enumerate(zip(*np.divmod(pairs, len(self.parts)), strict=True)):
             parts[index] = after.parts[outer] @ self.parts[inner]
         taps = np.stack([part, second[:, 1], first[:, 2]], axis=1)
-        return LinearMap(self.source_sites, after.target_sites, taps, parts)._merged()
+        merged = LinearMap(self.source_sites, after.target_sites, taps, parts)._merged()
+        return replace(merged, geometry=_composed(self.geometry, after.geometry))
 
     def plus(self, other: "LinearMap") -> "LinearMap":
         taps = np.concatenate([self.taps, other.taps + np.array([len(self.parts), 0, 0])])
@@ -109,9 +123,45 @@ class LinearMap:
             return self
         check_size(len(part), len(pairs) * self.parts[0].size)
         parts = rows[pairs // len(self.parts), :, None] * self.parts[pairs % len(self.parts)]
-        return LinearMap(
-            self.source_sites, self.target_sites, np.column_stack([part, self.taps[:, 1:]]), parts
+        return replace(self, taps=np.column_stack([part, self.taps[:, 1:]]), parts=parts)
+
+    def as_convolution(self) -> "LinearMap":
+        """With a part for each position of the kernel or, if its edges differ, with no geometry."""
+        geometry, plain = self.geometry, replace(self, geometry=None)
+        if geometry is None or math.prod(geometry.output_size) != self.target_sites or not len(self.taps):
+            return plain
+        positions = math.prod(geometry.kernel)
+        if positions * self.target_sites > MAX_TAPS or positions * self.parts[0].size > MAX_WEIGHTS:
+            return plain
+        taps = geometry.taps().astype(np.int64)
+        # One more than the part between each tap's sites, and 0 where there is none.
+        between = sparse.csr_matrix(
+            (self.taps[:, 0] + 1, tuple(self.taps[:, 1:].T)), (self.target_sites, self.source_sites)
         )
+        found = np.asarray(between[taps[:, 1], taps[:, 2]]).ravel()
+        of_position = np.zeros(positions, np.int64)
+        of_position[taps[:, 0]] = found
+        if np.count_nonzero(found) != len(self.taps) or (of_position[taps[:, 0]] != found).any():
+            return plain
+        parts = np.concatenate([0 * self.parts[:1], self.parts])[of_position]
+        return replace(self, taps=taps, parts=parts)
+
+
+def _composed(first: Geometry | None, second: Geometry | None) -> Geometry | None:
+    if first is None or second is None:
+        return None
+    axes = [
+        (
+            first.dilation[axis] * (first.kernel[axis] - 1)
+            + second.dilation[axis] * (second.kernel[axis] - 1) * stride
+            + 1,
+            stride * second.stride[axis],
+            first.padding[axis] + stride * second.padding[axis],
+        )
+        for axis, stride in enumerate(first.stride)
+    ]
+    kernel, stride, padding = zip(*axes, strict=True)
+    return Geometry(first.size, kernel, stride, padding)
 
 
 def by_site(values: Reals, extent: Extent) -> Reals:

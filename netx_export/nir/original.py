@@ -2,16 +2,17 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from netx_export.convolution import Geometry
 from netx_export.errors import check_version
 from netx_export.files import FORMAT_VERSION
 from netx_export.graph_form import graph_groups, read_graph
-from netx_export.hdf5 import Section
+from netx_export.hdf5 import MAX_NEURONS, Section
 from netx_export.network import Network
 
 KEY = "lava_sgn"
@@ -25,6 +26,11 @@ def stored_original(network: Network, graph: Mapping[str, Any]) -> dict[str, Any
         "steps": network.steps,
         "json": msgspec.json.encode(dict(network.metadata)).decode(),
         "graph_digest": _digest(graph),
+        "geometry": {
+            str(index): np.array(astuple(p.geometry))
+            for index, p in enumerate(network.projections)
+            if p.geometry
+        },
     }
     return _as_groups(header | graph_groups(network))
 
@@ -54,10 +60,24 @@ def read_original(graph: Section) -> Network | None:
         return None
     steps = stored.integer("steps", 1, 2**20) if "steps" in stored else None
     network = read_graph(stored, stored.integer("input_bits", 0, 32), steps)
+    projections = (
+        replace(p, geometry=_geometry(stored.section("geometry"), str(index)))
+        for index, p in enumerate(network.projections)
+    )
+    network = replace(network, projections=tuple(projections))
     try:
         return replace(network, metadata=msgspec.json.decode(stored.text("json"), type=dict[str, Any]))
     except (msgspec.DecodeError, RecursionError) as error:
         raise stored.refusal(f"has metadata that is not a JSON object ({error})") from error
+
+
+def _geometry(geometries: Section, key: str) -> Geometry | None:
+    if key not in geometries:
+        return None
+    pairs = geometries.integers(key, 0, MAX_NEURONS)
+    if pairs.shape != (5, 2) or not pairs[[0, 1, 2, 4]].all():
+        raise geometries.refusal(f'has "{key}", which is not the geometry of a convolution')
+    return Geometry(*map(tuple, pairs.tolist()))
 
 
 def _digest(graph: Mapping[str, Any]) -> str:

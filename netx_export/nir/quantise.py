@@ -75,15 +75,17 @@ def _quantise_layer(
         if (name, ago, current_decay) == (CONSTANT, 0, DECAY_UNIT):
             bias = bias + real.apply(np.ones((1, 1, 1)))[0]
         elif real.parts.any() or not synapses:
-            synapses[name, ago] = real
+            synapses[name, ago] = real.as_convolution()
     drive = float(np.max(sum(_reach(real, ranges[name][0]) for (name, _), real in synapses.items())))
     state = drive + np.abs(bias).max()
     for decay in [current_decay] + [voltage_decay] * (threshold is None):
         state *= min(DECAY_UNIT / max(decay, 1), _SAFE_STEPS)
     groups = _by_source(synapses)
-    largest = [float(np.abs(real.parts).max()) for _, real, _ in groups if real.parts.any()]
+    largest = [float(np.abs(real.parts).max()) for _, real, _ in groups]
+    # Weights of about one size share their last bit, as those of a recurrent layer must in stock netx.
+    tops = [max(largest) if 2 * own > max(largest) else own for own in largest]
     limits = [
-        (WEIGHT_MAX, min(largest, default=0)),
+        (WEIGHT_MAX, min(filter(None, tops), default=0)),
         (BIAS_MAX, np.abs(bias).max()),
         (_ROOM * SUM_MAX, drive),
         (_ROOM * THRESHOLD_MAX, max(state, abs(threshold or 0))),
@@ -98,7 +100,10 @@ def _quantise_layer(
         scale = neuron.threshold / threshold if neuron.threshold else scale
     rows = np.rint(bias * scale).astype(np.int16)
     whole = (rows[0] if (rows == rows[0]).all() else rows) if rows.any() else None
-    projections = [_projection(name, layer.name, real, delays, scale) for name, real, delays in groups]
+    projections = [
+        _projection(name, layer.name, replace(real, parts=real.parts * scale), delays, top * scale)
+        for (name, real, delays), top in zip(groups, tops, strict=True)
+    ]
     return Population(layer.name, *layer.extent, neuron, whole), projections, scale
 
 
@@ -149,16 +154,22 @@ def _by_source(synapses: dict[tuple[str, int], LinearMap]) -> list[tuple[str, Li
     return groups
 
 
-def _projection(source: str, target: str, real: LinearMap, delays: Reals, scale: float) -> Projection:
+def _projection(source: str, target: str, real: LinearMap, delays: Reals, largest: float) -> Projection:
     """Weights of 8 bits and a sign, whose last bit is worth 2^shift."""
-    largest = float(np.abs(real.parts).max()) * scale
     shift = min(max(math.ceil(math.log2(largest / 127.49)), -30), 30) if largest else 0
-    weight = _round_keeping_sums(real.parts * scale / 2.0**shift)
+    weight = _round_keeping_sums(real.parts / 2.0**shift)
     if shift:  # even weights, as SLAYER's are
         weight, shift = 2 * weight, shift - 1
     delay_steps = delays.astype(np.int16) if delays.any() else None
     return Projection(
-        (source,), target, real.taps.astype(np.int32), weight, None, shift, delay_steps=delay_steps
+        (source,),
+        target,
+        real.taps.astype(np.int32),
+        weight,
+        None,
+        shift,
+        delay_steps=delay_steps,
+        geometry=real.geometry,
     )
 
 

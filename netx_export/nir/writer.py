@@ -5,6 +5,7 @@ A layer is a vector, indexed by site * channels + channel, and its values are th
 
 import re
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +34,10 @@ def write_nir(network: Network, path: str | Path) -> None:
     """Write the graph, with the Network itself in its metadata so that `read_nir` gets it back exactly."""
     graph = nir_graph(network)
     graph.metadata[KEY] = stored_original(network, graph.to_dict())
+    content = BytesIO()  # since the HDF5 library crashes when a disk is full
+    nir.write(content, graph)
     with replacing(Path(path)) as partial:
-        nir.write(partial, graph)
+        partial.write_bytes(content.getbuffer())
 
 
 def nir_graph(network: Network) -> Any:

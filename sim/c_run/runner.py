@@ -19,7 +19,7 @@ from hardware_profiles.activity import Activity
 from netx_export.c.writer import network_code
 from netx_export.errors import InputError, RunError
 from netx_export.network import Network
-from netx_export.nodes import Attention, Integers
+from netx_export.nodes import Attention, Input, Integers, Node, Population
 from sim.result import Result
 
 _PROGRAMS: WeakKeyDictionary[Network, Path] = WeakKeyDictionary()
@@ -84,12 +84,12 @@ def run(
         for index in range(runs):
             for array in (*outputs.values(), voltages):
                 array[index] = read(array[index].size, "i4").reshape(array.shape[1:])
-        counts = {
-            node.name: read(node.sites * node.channels + 1, "i8") for node in (network.input, *network.nodes)
-        }
+        layers: list[Input | Node] = [network.input, *network.nodes]
+        counts = {node.name: read(node.sites * node.channels + 1, "i8") for node in layers}
     events = {
         node.name: counts[node.name][:-1].reshape(node.sites, node.channels).copy()
-        for node in (network.input, *network.populations)
+        for node in layers
+        if isinstance(node, Input | Population)
     }
     coincidences = {
         node.name: int(counts[node.name][-1]) for node in network.nodes if isinstance(node, Attention)

@@ -74,8 +74,8 @@ int main(void) {
     return 0;
 }
 
-#else /* A network made elsewhere: a line is one step's input. It prints the output neuron that fired most \
-       * or, if none fired, whose voltage ended highest. */
+#else /* A network made elsewhere: a line is one step's input. It prints the output neuron that emitted most \
+       * or, if none did, whose voltage ended highest. */
 
 static uint32_t state[SGN_STATE_WORDS];
 static float frame[SGN_INPUTS];
@@ -93,7 +93,7 @@ int main(void) {
             input[i] = (int32_t)value;
         }
         sgn_step(network, state, input);
-        for (uint32_t i = 0; SGN_OUTPUT_SPIKES && i < SGN_OUTPUTS; i++)
+        for (uint32_t i = 0; i < SGN_OUTPUTS; i++)
             fired |= spikes[i] += sgn_emitted(network, state, SGN_OUTPUT_LAYER, i);
     }
     if (!steps) fail("there is no input.");

@@ -36,7 +36,7 @@ def foreign(tmp_path):
 
 def test_counts_and_saved_spikes_are_the_torch_models(edge_run, actions, tmp_path, monkeypatch):
     model = open_model(edge_run)
-    expected = model.trace(next(model.encoded(model.test_clips(actions, 7))).inputs).outputs
+    expected = model.trace(lava_sgn.encode(model, actions, 7)).outputs
     net = lava_sgn.export(edge_run, tmp_path / "edge.net")["file"]
     monkeypatch.setattr(workload, "_CHUNK_BYTES", 30_000)
     assert len(list(workload.open_workload(net, actions, 7).chunks(record=True))) > 1
@@ -86,10 +86,14 @@ def test_bad_input_is_refused_and_leaves_an_earlier_file_alone(foreign, tmp_path
         "inputs.npy": "--input-bits 6",
         "scalar.npy": "SLAYER's order",
         "fractions.npy": "whole numbers",
-        **dict.fromkeys(["objects.npy", "truncated.npy", "empty.npy", "absent.npy", "."], "must be a .npy"),
+        **dict.fromkeys(["objects.npy", "truncated.npy", "empty.npy", "absent.npy"], "must be a .npy"),
     }.items():
         with pytest.raises(InputError, match=message):
             lava_sgn.simulate(net, tmp_path / name, save_spikes=kept)
+    with pytest.raises(InputError, match=r"must be a \.npy"):
+        lava_sgn.simulate(net, tmp_path)
+    with pytest.raises(InputError, match=r"shape \(2, 5, 7, 11\)"):
+        lava_sgn.simulate(net, np.load(data)[0])
     with pytest.raises(InputError, match=r"not the name of a \.npz"):
         lava_sgn.simulate(net, data, input_bits=6, save_spikes=data)
     assert kept.read_text() == "earlier" and set(tmp_path.iterdir()) == before
@@ -111,6 +115,12 @@ def test_verify_finds_the_twin_the_same_in_torch_the_engine_and_lava(sgn_run, ac
 def test_verify_takes_a_file_made_elsewhere(foreign):
     done = command("verify", *foreign, "--input-bits", 6)
     assert done.exit_code == 0 and "engine, lava on 5 clips: 0 of" in done.stdout
+
+
+def test_a_network_that_never_fires_is_not_verified(foreign, tmp_path):
+    np.save(tmp_path / "zeros.npy", np.zeros((1, 2, 5, 7, 3), int))
+    done = command("verify", foreign[0], tmp_path / "zeros.npy")
+    assert done.exit_code == 1 and "never reached its threshold" in done.stdout
 
 
 def test_verify_names_the_layer_and_step_where_one_changed_weight_shows(edge_run, actions, tmp_path):

@@ -10,7 +10,9 @@ from torch.nn import functional
 
 from netx_export import files
 from netx_export.errors import InputError
-from netx_export.nir.reader import integer_inputs, read_nir
+from netx_export.nir.inputs import integer_inputs
+from netx_export.nir.reader import read_nir
+from netx_export.nir.writer import write_nir
 from netx_export.nodes import Cuba
 from sim.quantisation import measure_drift
 from sim.simulate import simulate
@@ -223,7 +225,7 @@ def test_damaged_and_oversized_files_are_refused(tmp_path):
                 if value is not None:
                     file["node"][key] = value
             if not (key.endswith("output/shape") or (value is None and key.endswith("v_reset"))):
-                with pytest.raises(InputError, match="Cannot read"):
+                with pytest.raises(InputError, match="Cannot import"):
                     read_nir(path)
     path.write_bytes(whole[: len(whole) // 2])
     with pytest.raises(InputError, match="damaged"):
@@ -264,3 +266,23 @@ def test_the_neuron_that_ran_on_a_loihi():
     first_steps = sliding_window_view(np.pad(inputs.ravel(), (len(spikes), 0)), len(spikes))[:-1]
     ours = simulate(chip, first_steps[..., None, None]).voltages.ravel()
     np.testing.assert_array_equal(ours, np.where(spikes, 0, voltages))
+
+
+@pytest.mark.parametrize(("side", "form"), [(8, "netx"), (9, "graph")])
+def test_pooling_and_convolution_become_one_stock_convolution_where_they_are_one(side, form, tmp_path):
+    """Of an odd side, pooling drops the last row, which a single wider convolution would see."""
+    rng = np.random.default_rng(5)
+    pool = nir.SumPool2d(np.array([2, 2]), np.array([2, 2]), np.array([0, 0]))
+    conv = nir.Conv2d((4, 3), normal(rng, 3, 2, 3, 3, size=0.2), 1, 1, 1, 1, np.zeros(3))
+    last = nir.Linear(normal(rng, 4, 36, size=0.2) + 0.12)
+    path = save(tmp_path, (2, side, 6), pool, conv, lif((3, 4, 3)), last, lif(4))
+    inputs = rng.random((20, 2, side, 6, 10)) < 0.3
+    assert_close(drift_of(path, inputs), share=0.15)
+    network = read_nir(path).network
+    assert files.write(network, tmp_path / "a.net") == form
+    ours, back = (
+        simulate(n, files.slayer_inputs(n, inputs)) for n in (network, files.read(tmp_path / "a.net"))
+    )
+    np.testing.assert_array_equal(back.voltages, ours.voltages)
+    write_nir(network, tmp_path / "b.nir")
+    assert read_nir(tmp_path / "b.nir").network.projections[0].geometry == network.projections[0].geometry
