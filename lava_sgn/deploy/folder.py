@@ -24,7 +24,7 @@ _PARTS: dict[str, Callable[[Card], Parts]] = {
     "arrays": array_parts,
 }
 _FIRST_LINE = "/* Written by lava-sgn, which replaces this file at the next export. */\n"
-_CODE_BYTES, _STACK_BYTES = 12 * 1024, 1024
+_CODE_BYTES, _STACK_BYTES = 12 * 1024, 2 * 1024
 """Enough for any model on a Cortex-M4, with what it takes from the C library."""
 
 

@@ -83,7 +83,7 @@ def tap_items(projection: Projection) -> list[str]:
 def _suits_lanes(network: Network, projection: Projection, weight: Integers) -> bool:
     """Whether it is one matrix at each of many sites of an input of bytes."""
     source = network.input
-    return (
+    return bool(
         projection.sources == (source.name,)
         and 0 < source.bits <= 8
         and source.sites == network[projection.target].sites >= SITES_AT_ONCE // 2

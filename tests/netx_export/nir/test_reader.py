@@ -268,18 +268,19 @@ def test_the_neuron_that_ran_on_a_loihi():
     np.testing.assert_array_equal(ours, np.where(spikes, 0, voltages))
 
 
-@pytest.mark.parametrize(("side", "form"), [(8, "netx"), (9, "graph")])
-def test_pooling_and_convolution_become_one_stock_convolution_where_they_are_one(side, form, tmp_path):
+@pytest.mark.parametrize("side", [8, 9])
+def test_pooling_and_convolution_become_one_stock_convolution_where_they_are_one(side, tmp_path):
     """Of an odd side, pooling drops the last row, which a single wider convolution would see."""
     rng = np.random.default_rng(5)
     pool = nir.SumPool2d(np.array([2, 2]), np.array([2, 2]), np.array([0, 0]))
-    conv = nir.Conv2d((4, 3), normal(rng, 3, 2, 3, 3, size=0.2), 1, 1, 1, 1, np.zeros(3))
+    conv = nir.Conv2d((4, 3), normal(rng, 3, 2, 3, 3, size=0.15) + 0.03, 1, 1, 1, 1, np.zeros(3))
     last = nir.Linear(normal(rng, 4, 36, size=0.2) + 0.12)
     path = save(tmp_path, (2, side, 6), pool, conv, lif((3, 4, 3)), last, lif(4))
     inputs = rng.random((20, 2, side, 6, 10)) < 0.3
     assert_close(drift_of(path, inputs), share=0.15)
     network = read_nir(path).network
-    assert files.write(network, tmp_path / "a.net") == form
+    assert files.write(network, tmp_path / "a.net") == "netx"
+    assert (network.projections[0].geometry is None) == (side == 9)
     ours, back = (
         simulate(n, files.slayer_inputs(n, inputs)) for n in (network, files.read(tmp_path / "a.net"))
     )
