@@ -9,17 +9,15 @@ from typing import Any
 import numpy as np
 import torch
 from llvmlite import ir
-from numba import njit, prange, types
+from numba import prange, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from torch import Tensor
 
-from lava_sgn.kernels.scalars import as_array, like, load
+from lava_sgn.kernels.scalars import as_array, compiled, kernel, like, load
 
 _ROWS, _PARTS = 4, 16
 f32 = np.float32
-_compiled = njit(cache=True, error_model="numpy")
-_kernel = njit(parallel=True, cache=True, nogil=True, error_model="numpy")
 
 
 @intrinsic(prefer_literal=True)
@@ -53,7 +51,7 @@ def _tile(_: Any, lanes: Any, left: Any, right: Any, out: Any, inner: Any) -> An
     return types.void(lanes, left, right, out, inner), build
 
 
-@_compiled
+@compiled
 def _product(left: Any, right: Any, out: Any) -> None:
     """out = left @ right. Rows go in fours, so `left` and `out` need three spare rows behind them."""
     a, b, c = np.int64(left.ctypes.data), np.int64(right.ctypes.data), np.int64(out.ctypes.data)
@@ -72,19 +70,19 @@ def _product(left: Any, right: Any, out: Any) -> None:
                 _tile(1, rows, block, target, inner)
 
 
-@_compiled
+@compiled
 def _widen(stored: Any, wide: Any) -> None:
     for i in range(len(stored)):
         wide[i] = load(stored[i])
 
 
-@_compiled
+@compiled
 def _narrow(wide: Any, stored: Any) -> None:
     for i in range(len(stored)):
         stored[i] = like(stored, wide[i])
 
 
-@_compiled
+@compiled
 def _attend(frame: Any, sites: int, heads: int, square: Any, products: Any) -> None:
     """For each (a, b, c, d) of `products`, frame[d] = frame[a] (frame[b]^T frame[c]) in each head."""
     size = frame.shape[2] // heads
@@ -95,7 +93,7 @@ def _attend(frame: Any, sites: int, heads: int, square: Any, products: Any) -> N
             _product(parts[a], square[:size, :size], parts[d])
 
 
-@_kernel
+@kernel
 def _attend_all(inputs: Any, outputs: Any, sites: int, heads: int, products: Any) -> None:
     frames, values = inputs[0].shape
     channels = values // sites

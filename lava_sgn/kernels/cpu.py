@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit, prange
+from numba import prange
 from torch import Tensor
 
 from lava_sgn.kernels import rows
@@ -18,15 +18,14 @@ from lava_sgn.kernels.delays import delayed_product as delayed_product
 from lava_sgn.kernels.dynamics import LINEAR, Dynamics
 from lava_sgn.kernels.recurrence import leaky_sum as leaky_sum
 from lava_sgn.kernels.recurrence import recur as recur
-from lava_sgn.kernels.scalars import as_array, like, load
+from lava_sgn.kernels.scalars import as_array, kernel, like, load
 from netx_export.nodes import WEIGHT_MAX, WEIGHT_MIN
 
 _TILE, _PARTS = 512, 16
 f32 = np.float32
-_kernel = njit(parallel=True, cache=True, nogil=True, error_model="numpy")
 
 
-@_kernel
+@kernel
 def _forward(kind: int, z: Any, affine: Any, kept: int, level: Any, out: Any) -> None:
     steps, tiles, width = z.shape
     for part in prange(_PARTS):
@@ -39,7 +38,7 @@ def _forward(kind: int, z: Any, affine: Any, kept: int, level: Any, out: Any) ->
                 rows.emit(kind, voltages[1 - t % 2], level, out[t, tile])
 
 
-@_kernel
+@kernel
 def _backward(
     kind: int, z: Any, affine: Any, kept: int, level: Any, peak: Any, grad: Any, out: Any, sums: Any
 ) -> None:
@@ -59,7 +58,7 @@ def _backward(
         rows.gather(moment, sums[part, 1])
 
 
-@_kernel
+@kernel
 def _moments(z: Any, sums: Any) -> None:
     tiles, width = z.shape
     for part in prange(_PARTS):
@@ -74,7 +73,7 @@ def _moments(z: Any, sums: Any) -> None:
         rows.gather(squares, sums[part, 1])
 
 
-@_kernel
+@kernel
 def _combine(grad: Any, z: Any, factors: Any) -> None:
     tiles, width = z.shape
     for part in prange(_PARTS):
@@ -89,7 +88,7 @@ def _combine(grad: Any, z: Any, factors: Any) -> None:
                 g[i] = like(z, a[i] * load(g[i]) + b[i] * load(drive[i]) + c[i])
 
 
-@_kernel
+@kernel
 def _quantise(weight: Any, factor: Any, divisor: Any, out: Any) -> None:
     fraction = f32(1) / divisor
     for row in prange(len(weight)):

@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit, prange
+from numba import prange
 from torch import Tensor
 from torch.nn import functional
 
 from lava_sgn.kernels import rows
-from lava_sgn.kernels.scalars import as_array
+from lava_sgn.kernels.scalars import as_array, kernel
+from netx_export.compiled import cached_njit
 
 _LANES, _PARTS = 8, 16
 f32 = np.float32
-_kernel = njit(parallel=True, cache=True, nogil=True, error_model="numpy")
 
 
-@_kernel
+@kernel
 def _weighted_sums(weight: Any, source: Any, starts: Any, out: Any) -> None:
     tiles, outputs, _ = out.shape
     for part in prange(_PARTS):
@@ -30,7 +30,7 @@ def _weighted_sums(weight: Any, source: Any, starts: Any, out: Any) -> None:
             rows.add_slices(weight[neuron], source[tile], starts[neuron], chosen, out[tile, neuron])
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@cached_njit(fastmath={"reassoc", "contract"})
 def _correlate(grad: Any, source: Any, starts: Any, lanes: int, now: Any, slope: Any) -> None:
     """For each synapse of a neuron, add the products of `grad` with its input and with the slope of that."""
     for j in range(len(starts)):
@@ -43,7 +43,7 @@ def _correlate(grad: Any, source: Any, starts: Any, lanes: int, now: Any, slope:
         slope[j] += second / f32(2)
 
 
-@_kernel
+@kernel
 def _correlations(grad: Any, source: Any, starts: Any, lanes: int, sums: Any) -> None:
     tiles, outputs, _ = grad.shape
     for part in prange(_PARTS):
@@ -55,7 +55,7 @@ def _correlations(grad: Any, source: Any, starts: Any, lanes: int, sums: Any) ->
 def _pack(x: Tensor, lanes: int, before: int = 0, after: int = 0) -> Tensor:
     """(steps, rows, channels) as (tiles, channels, padded steps * lanes)."""
     padded = functional.pad(x, (0, 0, 0, -x.shape[1] % lanes, before, after))
-    return padded.unflatten(1, (-1, lanes)).permute(1, 3, 0, 2).contiguous().flatten(2)
+    return padded.view(len(padded), -1, lanes, x.shape[2]).permute(1, 3, 0, 2).contiguous().flatten(2)
 
 
 def _starts(packed: Tensor, first_steps: Tensor, lanes: int) -> Any:
@@ -66,7 +66,7 @@ def _starts(packed: Tensor, first_steps: Tensor, lanes: int) -> Any:
 def _product(weight: Tensor, packed: Tensor, starts: Any, lanes: int, steps: int, count: int) -> Tensor:
     out = packed.new_zeros((len(packed), len(weight), steps * lanes))
     _weighted_sums(as_array(weight.contiguous()), as_array(packed.flatten(1)), starts, as_array(out))
-    return out.unflatten(2, (steps, lanes)).permute(2, 0, 3, 1).flatten(1, 2)[:, :count].contiguous()
+    return out.view(*out.shape[:2], steps, lanes).permute(2, 0, 3, 1).flatten(1, 2)[:, :count].contiguous()
 
 
 class _DelayedProduct(torch.autograd.Function):

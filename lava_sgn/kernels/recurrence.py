@@ -4,19 +4,18 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit, prange
+from numba import prange
 from torch import Tensor
 
 from lava_sgn.kernels import rows
 from lava_sgn.kernels.dynamics import CUBA, REAL, Dynamics
-from lava_sgn.kernels.scalars import as_array
+from lava_sgn.kernels.scalars import as_array, compiled, kernel
 
 _TILE = 512
 f32 = np.float32
-_kernel = njit(parallel=True, cache=True, nogil=True, error_model="numpy")
 
 
-@_kernel
+@kernel
 def _leaky_sum(z: Any, kept: int, limit: int, reverse: bool, out: Any) -> None:
     steps, size = z.shape
     for tile in prange((size + _TILE - 1) // _TILE):
@@ -35,13 +34,13 @@ def leaky_sum(z: Tensor, kept: int, limit: int, reverse: bool) -> Tensor:
     return out
 
 
-@njit(cache=True)
+@compiled
 def _add(values: Any, floors: bool, out: Any) -> None:
     for i in range(len(out)):
         out[i] = values[i] + (np.floor(out[i]) if floors else out[i])
 
 
-@_kernel
+@kernel
 def _forward(kind: int, z: Any, bias: Any, fan_out: Any, neuron: Any, voltages: Any, out: Any) -> None:
     steps, count, size = z.shape
     kept, current_kept, limit, level = neuron
@@ -59,7 +58,7 @@ def _forward(kind: int, z: Any, bias: Any, fan_out: Any, neuron: Any, voltages: 
             rows.emit(kind, voltage, level, emitted)
 
 
-@_kernel
+@kernel
 def _backward(
     kind: int, voltages: Any, fan_in: Any, neuron: Any, peak: Any, grad: Any, out: Any, sums: Any
 ) -> None:

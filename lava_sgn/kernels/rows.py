@@ -10,11 +10,11 @@ import numpy as np
 from numba import njit
 
 from lava_sgn.kernels.dynamics import CUBA, DRIVE_WRAP, LIF, LINEAR, REAL, RELU, VOLTS_PER_DRIVE
-from lava_sgn.kernels.scalars import exp_minus, integrate, like, load
+from lava_sgn.kernels.scalars import compiled, exp_minus, integrate, like, load
+from netx_export.compiled import cached_njit
 from netx_export.nodes import DECAY_UNIT, STATE_LIMIT
 
 f32 = np.float32
-_compiled = njit(cache=True, error_model="numpy")
 
 
 @njit(inline="always")
@@ -23,7 +23,7 @@ def wrapped(drive: Any) -> Any:
     return drive + f32(2 * DRIVE_WRAP) if drive <= f32(-DRIVE_WRAP) else drive
 
 
-@_compiled
+@compiled
 def leak_and_add(before: Any, z: Any, kept: int, limit: int, after: Any) -> None:
     """One step of a leaky sum, in the units of a drive."""
     if limit == REAL:
@@ -37,7 +37,7 @@ def leak_and_add(before: Any, z: Any, kept: int, limit: int, after: Any) -> None
             after[i] = wrapped(total * f32(1 / VOLTS_PER_DRIVE))
 
 
-@njit(cache=True, fastmath={"contract"})
+@cached_njit(fastmath={"contract"})
 def add_slices(factors: Any, source: Any, starts: Any, chosen: Any, out: Any) -> None:
     """Add factors[j] * source[starts[j] : starts[j] + len(out)] for each j. `chosen` is room for the js.
 
@@ -59,7 +59,7 @@ def add_slices(factors: Any, source: Any, starts: Any, chosen: Any, out: Any) ->
             out[i] += fa * a[i]
 
 
-@_compiled
+@compiled
 def charge(kind: int, before: Any, z: Any, scale: Any, shift: Any, kept: int, level: Any, after: Any) -> None:
     """From one step's voltage to the next's, both before any reset."""
     if kind == CUBA:
@@ -75,7 +75,7 @@ def charge(kind: int, before: Any, z: Any, scale: Any, shift: Any, kept: int, le
             )
 
 
-@_compiled
+@compiled
 def emit(kind: int, voltage: Any, level: Any, out: Any) -> None:
     if kind >= LIF:
         for i in range(len(out)):
@@ -86,7 +86,7 @@ def emit(kind: int, voltage: Any, level: Any, out: Any) -> None:
             out[i] = like(out, least if voltage[i] < least else voltage[i])
 
 
-@_compiled
+@compiled
 def step_back(kind: int, voltage: Any, grad: Any, kept: int, level: Any, peak: Any, carried: Any) -> None:
     """In `carried`, from the gradient at the next step's voltage to that at this step's."""
     leak = f32(kept / DECAY_UNIT)
@@ -107,7 +107,7 @@ def step_back(kind: int, voltage: Any, grad: Any, kept: int, level: Any, peak: A
             carried[i] = load(grad[i]) * f32(kind == LINEAR or voltage[i] > 0)
 
 
-@_compiled
+@compiled
 def keep(grad: Any, z: Any, total: Any, moment: Any, out: Any) -> None:
     for i in range(len(grad)):
         total[i] += grad[i]
@@ -115,7 +115,7 @@ def keep(grad: Any, z: Any, total: Any, moment: Any, out: Any) -> None:
         out[i] = like(out, grad[i])
 
 
-@_compiled
+@compiled
 def spread(values: Any, width: int) -> Any:
     """A value for each channel, repeated along a tile."""
     tiled = np.empty(width, f32)
@@ -126,7 +126,7 @@ def spread(values: Any, width: int) -> Any:
     return tiled
 
 
-@_compiled
+@compiled
 def gather(tiled: Any, sums: Any) -> None:
     """A tile's sum for each channel."""
     sums[:] = 0

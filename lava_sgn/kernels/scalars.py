@@ -1,4 +1,4 @@
-"""Operations on one number that LLVM can vectorise, for the CPU kernels."""
+"""How the CPU kernels are compiled, and operations on one number that LLVM can vectorise."""
 
 from typing import Any
 
@@ -7,6 +7,11 @@ import torch
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
+
+from netx_export.compiled import cached_njit
+
+compiled = cached_njit(error_model="numpy")
+kernel = cached_njit(parallel=True, nogil=True, error_model="numpy")
 
 _I16, _I32, _F32 = ir.IntType(16), ir.IntType(32), ir.FloatType()
 

@@ -28,9 +28,9 @@ class Delays(nn.Module):
         """The product of x (steps, clips, sites, inputs) with the `weight` of those columns of synapses."""
         arguments = x.flatten(1, 2).float(), weight.float(), self.steps()[:, columns]
         with torch.autocast(x.device.type, enabled=False):
-            z = (
+            z: Tensor = (
                 stock.delayed_product(*arguments)
                 if use_stock
                 else backend(x).delayed_product(*arguments, self.longest)
             )
-        return z.unflatten(1, x.shape[1:3])
+        return z.reshape(*x.shape[:3], -1)

@@ -44,7 +44,7 @@ class Convolved(Feed):
             )
         # A library may convolve by a transform, which rounds. A matrix product of integers does not.
         patches = functional.unfold(images, geometry.kernel, 1, geometry.padding, geometry.stride)
-        return (patches.mT @ kernel.flatten(1).T).unflatten(0, mixed.shape[:2])
+        return (patches.mT @ kernel.flatten(1).T).view(*mixed.shape[:2], self.sites, -1)
 
     def stock_product(self, mixed: Tensor, weight: Tensor) -> Tensor:
         return stock.convolve(mixed, self._kernel(weight), self.geometry)

@@ -70,7 +70,7 @@ def delayed_product(x: Tensor, weight: Tensor, delays: Tensor) -> Tensor:
 
 def current(cuba: Any, z: Tensor) -> Tensor:
     real, _ = copy.deepcopy(cuba).cpu().dynamics(z.permute(1, 3, 2, 0).cpu() / _PER_REAL)
-    return torch.as_tensor(real * _PER_REAL).permute(3, 0, 2, 1).to(z.device)
+    return torch.mul(real, _PER_REAL).permute(3, 0, 2, 1).to(z.device)
 
 
 def fire(

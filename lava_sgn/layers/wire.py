@@ -50,10 +50,12 @@ class Layer(nn.Module):
         """With float or relu neurons only the shape is kept, for counting: a weight is 1 or 0."""
         raise NotImplementedError
 
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any, **named: Any) -> None:
+    def _load_from_state_dict(
+        self, state_dict: dict[str, Any], prefix: str, *rest: Any, **named: Any
+    ) -> None:
         if "divisor" in self._buffers:  # a run of format 1 has none, and its weights are even integers
-            state.setdefault(prefix + "divisor", torch.ones_like(self.get_buffer("divisor")))
-        super()._load_from_state_dict(state, prefix, *rest, **named)
+            state_dict.setdefault(prefix + "divisor", torch.ones_like(self.get_buffer("divisor")))
+        super()._load_from_state_dict(state_dict, prefix, *rest, **named)
 
 
 def integers(tensor: Tensor, dtype: Any = np.int16) -> NDArray[Any]:

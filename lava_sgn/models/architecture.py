@@ -12,7 +12,7 @@ from netx_export.nodes import DELAY_MAX
 
 INPUT, READOUT = "input", "readout"
 LEAK_MAX = 0.99
-MAX_LAYERS, MAX_NEURONS, MAX_WEIGHTS = 128, 1 << 20, 1 << 26
+MAX_LAYERS, MAX_NEURONS, MAX_WEIGHTS = 128, 1 << 22, 1 << 26
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
 Size = Annotated[int, Meta(ge=1, le=65536)]
@@ -160,8 +160,10 @@ def check_layers(source: Shape, layers: tuple[LayerRecord, ...]) -> dict[str, Sh
         _check_name(layer, shapes)
         shape, count = layer.measure([_shape_of_sum(layer, terms, shapes) for terms in layer.sources])
         shapes[layer.name], weights = shape, weights + count
-        if shape.size > MAX_NEURONS:
-            raise layer.refusal(f"has {shape.size:,} neurons, above the limit of {MAX_NEURONS:,}.")
+        if (neurons := sum(each.size for each in shapes.values())) > MAX_NEURONS:
+            raise layer.refusal(
+                f"brings the graph to {neurons:,} neurons, above the limit of {MAX_NEURONS:,}."
+            )
         if weights > MAX_WEIGHTS:
             raise layer.refusal(
                 f"brings the graph to {weights:,} weights, above the limit of {MAX_WEIGHTS:,}. "

@@ -115,6 +115,7 @@ def attending_bands(settings: SignalSgn) -> list[int]:
 def add_mwtf(graph: Graph, x: Wire, settings: SignalSgn) -> Wire:
     """Eq. 13 to 16. Bands are stacked as sites, so one query, key and value layer serves them all."""
     style, joints, levels = graph.style, x.sites, settings.levels
+    assert graph.steps is not None
     down = graph.add("mwtf_down", Block(style, settings.order, x, plain=True))
     bands = graph.add(
         "mwtf_bands", ClipMap(style, down, multiwavelets.bands(graph.steps, settings.order, levels))
