@@ -66,7 +66,10 @@ class Relay:
 
 
 READOUT = Cuba(current_decay=DECAY_UNIT, voltage_decay=0, threshold=NEVER_FIRES)
-"""A neuron that never fires, so that its last voltage is the sum of its drive over the clip."""
+"""A neuron that cannot fire, so that its last voltage is the sum of its drive over the clip.
+
+It is the readout of format 1. Newer ones have a threshold of THRESHOLD_MAX, which their weights cannot reach.
+"""
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ class Population:
 class Attention:
     """The graded product (Q K^T) V of three populations' spikes, within one step and without softmax.
 
-    Channels are split into `heads` equal runs and sites into `groups` equal runs; nothing crosses either.
+    Channels are split into `heads` equal ranges and sites into `groups` equal ranges; nothing crosses either.
     """
 
     name: str

@@ -111,8 +111,8 @@ def _attend_all(inputs: Any, outputs: Any, sites: int, heads: int, products: Any
 
 def _run(inputs: list[Tensor], heads: int, products: list[tuple[int, int, int, int]]) -> list[Tensor]:
     outputs = [torch.empty_like(inputs[0]) for _ in products]
-    arrays = [tuple(as_array(tensor.flatten(1)) for tensor in group) for group in (inputs, outputs)]
-    _attend_all(*arrays, inputs[0].shape[1], heads, np.array(products))
+    given, made = (tuple(as_array(tensor.flatten(1)) for tensor in group) for group in (inputs, outputs))
+    _attend_all(given, made, inputs[0].shape[1], heads, np.array(products))
     return outputs
 
 

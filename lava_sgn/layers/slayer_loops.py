@@ -50,13 +50,14 @@ def integrate(
     x: Tensor, decay: Tensor, state: Tensor, scale: int, threshold: float = -1, debug: bool = False
 ) -> Tensor:
     """SLAYER's `leaky_integrator.dynamics`."""
-    summed: Tensor = _Integrate.apply(x.float(), decay, state.float(), scale, threshold)
+    summed: Tensor = _Integrate.apply(x.float(), decay, state.float(), scale, threshold)  # type: ignore[no-untyped-call]
     return summed
 
 
 def _through_spikes(grad: Tensor, voltage: Tensor, surrogate: tuple[float, float, float]) -> Tensor:
     out = voltage.new_empty(voltage.shape)
-    time_last.spike_back(_rows(grad), _rows(voltage), *map(np.float32, surrogate), _rows(out))
+    threshold, width, area = map(np.float32, surrogate)
+    time_last.spike_back(_rows(grad), _rows(voltage), threshold, width, area, _rows(out))
     return out
 
 
@@ -76,7 +77,7 @@ def spike(voltage: Tensor, threshold: float, width: float, area: float, graded: 
     """SLAYER's `Spike.apply`."""
     if graded:
         return slayer().spike.Spike.apply(voltage, threshold, width, area, graded, *rest)
-    return _Spike.apply(voltage, threshold, width, area)
+    return _Spike.apply(voltage, threshold, width, area)  # type: ignore[no-untyped-call]
 
 
 def _shift(x: Tensor, delays: Tensor) -> Tensor:
@@ -151,4 +152,4 @@ def recur(z: Tensor, neuron: Any, synapse: Any) -> Any:
     weight = weight if synapse.pre_hook_fx is None else synapse.pre_hook_fx(weight)
     with torch.no_grad():  # SLAYER takes the first step, in which it sets up its decays and its state
         _, voltage = neuron.dynamics(z[..., :1])
-    return _Recur.apply(z, weight, neuron, voltage, neuron.current_decay, neuron.voltage_decay)
+    return _Recur.apply(z, weight, neuron, voltage, neuron.current_decay, neuron.voltage_decay)  # type: ignore[no-untyped-call]

@@ -104,7 +104,7 @@ def _recur(cuba: Any, real: Tensor, bias: Tensor, feedback: Tensor, damping: flo
     def add_bias(now: Tensor) -> Tensor:
         nonlocal current
         current = now
-        return now + bias + leak * (voltage - voltage.detach())
+        return straight_through(now + bias, now + bias + leak * voltage)
 
     cuba.norm = add_bias
     for drive in real.split(1, -1):

@@ -1,7 +1,9 @@
 """A user's network as data, and what is said of mistakes in it."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -10,7 +12,7 @@ import pytest
 from lava_sgn.models.architecture import Architecture
 from lava_sgn.models.sketch import Block, Conv, Graph, Pool, Readout
 from netx_export.errors import InputError
-from tests.lava_sgn.layers.sketches import SKETCHES, chain, prime
+from tests.lava_sgn.layers.sketches import SKETCHES, assert_exact, chain, prime
 
 
 @pytest.mark.parametrize("form", [msgspec.json, msgspec.toml])
@@ -77,3 +79,10 @@ def test_an_edited_file_is_refused(change):
     table["layers"][0].update(change)
     with pytest.raises(msgspec.ValidationError):
         msgspec.convert(table, Architecture)
+
+
+def test_the_programs_of_the_layers_page():
+    page, names = (Path(__file__).parents[3] / "docs/layers.md").read_text(), {}
+    exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)), names)
+    assert_exact(*prime(names["graph"], steps=8))
+    assert names["model"][0].synapse.weight.grad.any()

@@ -75,3 +75,11 @@ def test_fire_lowers_the_gain_that_it_trains_with(leak, scale, threshold):
     network = graph.lower()
     gain = 2.0 ** network.into("fire")[0].exponent / (network["fire"].neuron.threshold + 1)
     assert gain == pytest.approx(scale * (1 - leak) / threshold, rel=0.01)
+
+
+def test_weights_without_divisors_load_as_even_integers():
+    graph, _ = prime(SKETCHES["slow"]())
+    assert any(projection.exponent for projection in graph.lower().projections)
+    graph.load_state_dict({key: value for key, value in graph.state_dict().items() if "divisor" not in key})
+    for projection in graph.lower().projections:
+        assert not projection.exponent and not (projection.weight % 2).any()
