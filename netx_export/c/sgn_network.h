@@ -8,6 +8,10 @@
 
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct sgn_network sgn_network;
 
 /* Put every neuron at rest. Call it before the first step, and between clips. */
@@ -26,5 +30,9 @@ const int32_t *sgn_voltages(const sgn_network *network, const uint32_t *state);
 
 /* What a neuron emitted in its last step. The layers count from 1, as network_data.c lists them. */
 int32_t sgn_emitted(const sgn_network *network, const uint32_t *state, uint32_t layer, uint32_t neuron);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -72,8 +72,9 @@ def build_circuit(graph: nx.DiGraph, dt_s: float) -> Circuit:
     order = _evaluation_order(graph, nodes, source, output)
     shape = source.shape()
     linear = graph.subgraph(name for name in order if nodes[name].kind in LINEAR_KINDS or name == source.name)
-    convolved = any(nodes[name].kind in SPATIAL_KINDS for name in nx.descendants(linear, source.name))
-    sites = math.prod(shape[1:]) if convolved else 1
+    first = {nodes[name].kind for name in nx.descendants(linear, source.name)}
+    is_vector = first & {"Affine", "Linear"} and first.isdisjoint(SPATIAL_KINDS)
+    sites = 1 if is_vector else math.prod(shape[1:])
     extent = Extent(sites, math.prod(shape) // sites)
     signals = {source.name: Signal(shape, extent, {(source.name, 0): None})}
 

@@ -150,10 +150,12 @@ def _slide(node: NirNode, signal: Signal, geometry: Geometry, parts: Reals) -> S
         )
     check_size(math.prod(geometry.kernel) * math.prod(size), 0)
     check_neurons(math.prod(size) * parts.shape[1])
+    shape = parts.shape[1], *size[node.kind == "Conv1d" :]
+    if not signal.terms:
+        return Signal(shape, Extent(math.prod(size), shape[0]), {})
     taps = geometry.taps(size).astype(np.int64)
     taps[:, 0] %= len(parts)
     source = Extent(math.prod(geometry.size), parts.shape[2])
-    shape = parts.shape[1], *size[node.kind == "Conv1d" :]
     return signal.split_as(source).through(
         LinearMap(source.sites, math.prod(size), taps, parts, geometry), shape
     )

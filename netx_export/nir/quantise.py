@@ -65,7 +65,8 @@ def _quantise_layer(
     layer: Layer, ranges: dict[str, tuple[int, float]]
 ) -> tuple[Population, list[Projection], float]:
     """Also returns the integer drive that stands for a real drive of 1."""
-    current_decay, voltage_decay = _decay(layer, layer.current_decay), _decay(layer, layer.voltage_decay)
+    shares = layer.current_decay, layer.voltage_decay
+    current_decay, voltage_decay = (round(DECAY_UNIT * float(share.mean())) for share in shares)
     threshold, factors = _common_threshold(layer)
     bias = layer.leak * factors
     synapses: dict[tuple[str, int], LinearMap] = {}
@@ -105,16 +106,6 @@ def _quantise_layer(
         for (name, real, delays), top in zip(groups, tops, strict=True)
     ]
     return Population(layer.name, *layer.extent, neuron, whole), projections, scale
-
-
-def _decay(layer: Layer, shares: Reals) -> int:
-    decays = shares * DECAY_UNIT
-    if np.ptp(decays) > 1:
-        raise InputError(
-            f'The neurons of "{layer.name}" lose from {shares.min():.3g} to {shares.max():.3g} of their '
-            "state in a step, and a layer here has one time constant. Train with one for each layer."
-        )
-    return round(float(decays.mean()))
 
 
 def _common_threshold(layer: Layer) -> tuple[float | None, Reals]:

@@ -11,6 +11,7 @@ from netx_export.errors import InputError
 from netx_export.network import Network
 from netx_export.nir.circuit import Circuit, build_circuit
 from netx_export.nir.graph import open_graph, settle_dt
+from netx_export.nir.groups import split_by_time_constant
 from netx_export.nir.inputs import input_format
 from netx_export.nir.original import original_section, read_original
 from netx_export.nir.quantise import quantise
@@ -50,7 +51,7 @@ def read_nir(
         dt_s = settle_dt(graph, [node for _, node in opened.nodes(data="node")]) if dt_s is None else dt_s
         if not 1e-12 < dt_s < 1e12:
             raise InputError(f"A step of {dt_s} s is impossible. Give a positive --dt, such as 0.001.")
-        circuit = build_circuit(opened, dt_s)
+        circuit = split_by_time_constant(build_circuit(opened, dt_s))
         network = quantise(circuit, *input_format(inputs, input_bits))
         return Imported(network, circuit, edited=original_section(graph) is not None)
     except InputError as error:

@@ -10,6 +10,10 @@
 #include "model_sizes.h"
 #include "sgn_network.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* For use with sgn_network.h, on integer inputs. Its state is SGN_STATE_WORDS words. */
 extern const sgn_network sgn_model_network;
 
@@ -41,6 +45,10 @@ int sgn_embed(float *frames, uint32_t count, float *embedding);
  */
 float sgn_distance(const float *first, const float *second);
 #endif
+#endif
+
+#ifdef __cplusplus
+}
 #endif
 
 #endif

@@ -132,6 +132,22 @@ def test_a_nested_recurrent_layer_and_a_last_linear_node(tmp_path):
     assert_close(drift_of(path, inputs), share=0.2)
 
 
+def test_neurons_with_time_constants_of_their_own(tmp_path):
+    rng = np.random.default_rng(6)
+    steps, weight = rng.uniform(2, 20, 40), np.abs(normal(rng, 40, 5, size=0.3))
+    inputs = rng.random((20, 5, 30)) < 0.3
+    voltages, expected = np.zeros((20, 40)), []
+    for step in inputs.transpose(2, 0, 1):
+        voltages = voltages * (1 - 1 / steps) + step @ weight.T
+        expected.append(voltages > 1)
+        voltages[expected[-1]] = 0
+    network = read_nir(save(tmp_path, (5,), nir.Linear(weight), lif(40, steps))).network
+    assert len(network.nodes) == 16 + 1
+    outputs = simulate(network, files.slayer_inputs(network, inputs), record=True).outputs["n1#all"]
+    differing = (outputs[:, :, 0] != 0) != np.stack(expected, axis=1)
+    assert differing.sum() < 0.15 * np.sum(expected)
+
+
 def test_a_chain_becomes_stock_netx(tmp_path):
     rng = np.random.default_rng(3)
     path = save(
@@ -191,6 +207,7 @@ def test_the_step(neurons, metadata, given, decay, tmp_path):
         ([lif(2, tau=1e-5)], [], "--dt"),
         ([nir.Delay(np.full(2, 63 * DT)), lif(2)], [], "delays by 63"),
         ([nir.I(np.ones(2)), lif(2)], [], '"n0" passes its voltage on'),
+        ([nir.LI(np.array([2, 5.0]), np.ones(2), np.zeros(2))], [], "several time constants"),
         ([nir.Scale(np.ones(2))], [], "no neurons"),
         ([nir.Scale(np.ones(2)), lif(2)], [("n0", "n0")], "loop that passes through no neurons"),
         ([lif(2)], [("n0", "nowhere")], '"nowhere"'),
@@ -287,3 +304,52 @@ def test_pooling_and_convolution_become_one_stock_convolution_where_they_are_one
     np.testing.assert_array_equal(back.voltages, ours.voltages)
     write_nir(network, tmp_path / "b.nir")
     assert read_nir(tmp_path / "b.nir").network.projections[0].geometry == network.projections[0].geometry
+
+
+def export_from_snntorch(path, inputs):
+    snn = pytest.importorskip("snntorch")
+    from snntorch.export_nir import export_to_nir
+
+    def each(size, value):
+        return torch.full((size,), value)
+
+    settings = {"reset_mechanism": "zero", "reset_delay": False, "init_hidden": True}
+    net = torch.nn.Sequential(
+        torch.nn.Linear(5, 8),
+        snn.Synaptic(each(8, 0.5), each(8, 0.8), each(8, 1.0), **settings),
+        torch.nn.Linear(8, 6),
+        snn.Leaky(each(6, 0.9), each(6, 0.3), **settings),
+    )
+    spikes = torch.stack([net(step) for step in inputs])
+    nir.write(path, export_to_nir(net, inputs[0, 0]))
+    return spikes
+
+
+def export_from_spikingjelly(path, inputs):
+    pytest.importorskip("spikingjelly")
+    from spikingjelly.activation_based import functional, layer, neuron, nir_exchange
+
+    net = torch.nn.Sequential(
+        layer.Linear(5, 8),
+        neuron.IFNode(),
+        layer.Linear(8, 6),
+        neuron.LIFNode(tau=3.0, v_threshold=0.1, v_reset=-0.1),
+    )
+    spikes = torch.stack([net(step) for step in inputs])
+    functional.reset_net(net)
+    nir_exchange.export_to_nir(net, inputs[0], path)
+    return spikes
+
+
+@pytest.mark.parametrize("export", [export_from_snntorch, export_from_spikingjelly])
+def test_what_the_peers_export_runs_as_it_does_there(export, tmp_path):
+    torch.manual_seed(0)
+    inputs = 2 * torch.randn(12, 30, 5)
+    with torch.no_grad():
+        theirs = export(tmp_path / "a.nir", inputs).transpose(0, 1).numpy()
+    imported = read_nir(tmp_path / "a.nir", inputs.numpy())
+    emitted, _ = imported.circuit.run(inputs.transpose(0, 1)[:, :, None].double().numpy())
+    assert np.mean(emitted[imported.network.output.name][:, :, 0] != theirs) < 1e-3
+    assert_close(
+        measure_drift(imported.circuit, imported.network, inputs.permute(1, 2, 0).numpy()), share=0.25
+    )

@@ -1,9 +1,11 @@
 from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
 
 import nir
 import numpy as np
 import pytest
 
+import lava_sgn
 from netx_export.errors import InputError
 from netx_export.nir import writer
 from netx_export.nir.reader import read_nir
@@ -11,6 +13,7 @@ from netx_export.nir.writer import nir_graph, write_nir
 from netx_export.nodes import READOUT, Cuba, Input, SigmaDelta
 from tests import reference
 from tests.nir_peers import PEERS, run_in
+from tests.pose_files import real_data
 from tests.random_networks import Builder, random_inputs, random_network
 
 HELD_BY_NIR = {"delays", "recurrence", "gains", "skips", "overflow"}
@@ -132,3 +135,16 @@ def test_sigma_delta_and_too_many_weights_are_refused(monkeypatch):
     monkeypatch.setattr(writer, "MAX_WEIGHTS", 100)
     with pytest.raises(InputError, match="more than 100 weights"):
         nir_graph(network)
+
+
+@pytest.mark.parametrize("peer", PEERS)
+def test_peers_predict_kards_test_clips_as_we_do(peer, tmp_path):
+    model = lava_sgn.open_model(Path(__file__).parents[3] / "zoo/kard-edge.net")
+    inputs = lava_sgn.encode(model, real_data("kard"))
+    write_nir(model.network(), tmp_path / "a.nir")
+    result = lava_sgn.run_network(model.network(), inputs, record=True)
+    spikes, voltages = run_in(
+        peer, tmp_path / "a.nir", inputs.reshape(*inputs.shape[:2], -1), list(result.outputs)
+    )
+    assert_alike(spikes, result, share=1e-4)
+    np.testing.assert_array_equal(voltages.argmax(1), result.voltages.argmax(1))
