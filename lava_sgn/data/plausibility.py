@@ -16,7 +16,7 @@ NO_CONTINUITY = (
 )
 
 _LEAST_FRAMES = 12  # fewer are too few to judge
-_SAMPLES = 32
+_SAMPLES = 16
 # In half of a clip's frames, bones change by this share of their length. Noise gives 0.55. The worst clip of
 # the public data sets, which are noisy, gives 0.25.
 _WILD_SHARE = 0.35
@@ -24,8 +24,9 @@ _RESTLESS_SIZES = 0.15
 
 
 def body_sizes(poses: Floats) -> Floats:
-    """The diagonal of the box around each of (..., joints, dims) poses. Undetected joints are NaN."""
-    return _lengths(np.fmax.reduce(poses, axis=-2) - np.fmin.reduce(poses, axis=-2))
+    """The diagonal of the box around one pose, or each of (poses, joints, dims). Undetected joints are NaN."""
+    by_joint = np.ascontiguousarray(poses.swapaxes(0, -2))  # many times as fast to reduce
+    return _lengths(np.fmax.reduce(by_joint) - np.fmin.reduce(by_joint))
 
 
 def distances(poses: Floats, others: Floats) -> Floats:
@@ -76,7 +77,7 @@ def _bone_lengths(poses: Floats, layout: Layout) -> Floats:
 
 
 def _lengths(vectors: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)))
+    return np.asarray(np.sqrt(np.square(vectors) @ np.ones(vectors.shape[-1], dtype=np.float32)))
 
 
 def _sample(count: int) -> NDArray[np.intp]:

@@ -115,15 +115,15 @@ def _has_values_first(poses: Floats, layout: Layout | None) -> bool:
     if poses.ndim == 3 or shape[3] not in _VALUES:
         return poses.ndim == 3 or shape[3] == 1
     # Misread, one "person" is made of two people's heights, or of one's and zeros, and lies on a line.
-    people_first, values_first = _straightness(poses), _straightness(poses.swapaxes(0, 3))
-    return people_first > 0.8 and values_first < people_first - 0.15
+    people_first = _straightness(poses)
+    return people_first > 0.8 and _straightness(poses.swapaxes(0, 3)) < people_first - 0.15
 
 
 def _straightness(people: Floats) -> float:
     """The greatest correlation of x and y over a person's joints: 1 for a line, and near 0 for a body."""
     most = 0.0
     for poses in people:
-        points = np.nan_to_num(poses[:: len(poses) // 16 + 1, :, :2], posinf=0, neginf=0).astype(np.float64)
+        points = np.nan_to_num(poses[:: len(poses) // 8 + 1, :, :2], posinf=0, neginf=0).astype(np.float64)
         points = points[points.any(axis=(1, 2))]
         if len(points):
             x, y = (points - points.mean(axis=1, keepdims=True)).transpose(2, 0, 1)
