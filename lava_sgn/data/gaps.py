@@ -5,6 +5,7 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
+from lava_sgn.data import limits
 from lava_sgn.data.joints import joint_order
 from lava_sgn.data.layout import Layout
 from lava_sgn.data.plausibility import body_sizes
@@ -13,7 +14,6 @@ from netx_export.errors import InputError
 
 LEAST_CONFIDENCE = 0.1
 _PLACEHOLDERS = (-1, -99, -999, -9999, -1000, -10000)
-_FARTHEST = 1e12
 
 
 def detected(recording: Recording, layout: Layout) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
@@ -26,7 +26,7 @@ def detected(recording: Recording, layout: Layout) -> tuple[NDArray[np.float32],
     if points.shape[2] not in (2, 3):
         raise InputError(f"it has {values} values a joint. Give x and y, then z or a confidence if you wish.")
     size = reduce(np.maximum, np.abs(points).T).T  # many times as fast as max() along a short axis
-    seen = (size < _FARTHEST) & ~_is_placeholder(points)
+    seen = (size < limits.FARTHEST) & ~_is_placeholder(points)
     if confidence is not None:
         seen &= ~(confidence < LEAST_CONFIDENCE)
     zero = size == 0

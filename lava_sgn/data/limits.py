@@ -5,6 +5,7 @@ from netx_export.errors import InputError
 FRAMES_PER_CLIP = 1_000_000
 VALUES_PER_CLIP = 1 << 27
 JOINTS = 1024
+FARTHEST = 1e12  # a coordinate beyond this is taken for undetected
 CHANNELS = 1 << 16
 PEOPLE_PER_FRAME = 256
 JSON_BYTES = 512 << 20

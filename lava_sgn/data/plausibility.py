@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from lava_sgn.data import limits
 from lava_sgn.data.dataset import Floats
 from lava_sgn.data.layout import Layout
 
@@ -24,7 +25,7 @@ _RESTLESS_SIZES = 0.15
 
 
 def body_sizes(poses: Floats) -> Floats:
-    """The diagonal of the box around one pose, or each of (poses, joints, dims). Undetected joints are NaN."""
+    """The diagonal of the box around one pose, or each of (poses, joints, dims). NaN is undetected."""
     by_joint = np.ascontiguousarray(poses.swapaxes(0, -2))  # many times as fast to reduce
     return _lengths(np.fmax.reduce(by_joint) - np.fmin.reduce(by_joint))
 
@@ -65,7 +66,7 @@ def find_fault(poses: Floats, layout: Layout) -> str:
 def bone_ratio(poses: Floats, layout: Layout) -> float:
     """The mean bone over the mean distance of any two joints: 0.2 to 0.6 in a body, and 1 in a jumble."""
     poses = poses[_sample(len(poses))]
-    poses = np.where(poses.any(axis=-1, keepdims=True), poses, np.nan)
+    poses = np.where(poses.any(axis=-1, keepdims=True) & (np.abs(poses) < limits.FARTHEST), poses, np.nan)
     bones, pairs = _bone_lengths(poses, layout), _lengths(poses[:, :, None] - poses[:, None])
     bones, pairs = bones[np.isfinite(bones)], pairs[np.isfinite(pairs)]
     return float(bones.mean() / pairs.mean()) if bones.size and pairs.any() else 1.0

@@ -149,7 +149,7 @@ def _recording(rows: Rows, own: NDArray[np.intp], times: NDArray[np.float64]) ->
     earlier, later = order[repeats], order[repeats + 1]
     if len(repeats) and not is_long:
         together = bool((times[1:] >= times[:-1]).all())
-        poses = np.where(np.abs(values) < 1e12, values, np.nan)[..., : rows.dims or 2]
+        poses = np.where(np.abs(values) < limits.FARTHEST, values, np.nan)[..., : rows.dims or 2]
         if together and rows.is_skeleton and np.median(moves(poses[earlier], poses[later])) > _APART_SIZES:
             names = [""] * len(own)  # several people without ids, who will be followed by nearness
         elif together and not numbered and not bodies.any():

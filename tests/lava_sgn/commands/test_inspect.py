@@ -2,11 +2,13 @@ import json
 
 import numpy as np
 import pytest
+import typer
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 from typer.testing import CliRunner
 
 from lava_sgn import InputError
+from lava_sgn.cli import inspect as command
 from lava_sgn.cli.app import app
 from lava_sgn.commands.inspect import inspect
 from lava_sgn.data.layout import Layout
@@ -78,6 +80,9 @@ def test_it_shows_the_stretches_of_recordings(tmp_path):
             "stretches": stretches,
         }
     ]
+    (alone := typer.Typer()).command()(command.inspect)
+    shown = CliRunner().invoke(alone, [str(tmp_path)]).stdout
+    assert "cover 50% of their 40 frames" in shown and "sit 5-15, wave 10-25" in shown
     assert (found["unread_files"], found["unused_columns"]) == (
         [str(tmp_path / "b.doc")],
         {"list.csv": ["mood"]},

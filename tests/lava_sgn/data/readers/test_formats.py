@@ -118,6 +118,7 @@ KEYS = [
     "skeletons",
     "frames",
     "idx",
+    *("landmarks", "x", "y", "position", "data", "0.jpg", "nose", "neck", "bodies", "score", "label"),
 ]
 JSON = st.recursive(
     st.none() | st.integers() | st.floats() | st.text(max_size=3) | st.just(walker(1)[0].tolist()),
