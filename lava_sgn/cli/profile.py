@@ -7,6 +7,7 @@ import typer
 
 import lava_sgn
 from hardware_profiles.records import DESCRIPTIONS, LIMIT_NAMES
+from lava_sgn.cli.quantisation import Dt, show_quantisation
 from lava_sgn.cli.shared import AsJson, DataPath, InputBits, Layers, Limit, ModelPath, emit, print_table
 from lava_sgn.report import phrases as say
 from lava_sgn.report import rivalry
@@ -37,13 +38,16 @@ def profile(
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report as one page.")] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a row for each layer.")] = None,
     limit: Limit = None,
-    backend: Annotated[str, typer.Option(metavar="engine|lava", help="What to count events in.")] = "engine",
+    backend: Annotated[
+        str, typer.Option(metavar="engine|lava|c", help="What to count events in.")
+    ] = "engine",
     input_bits: InputBits = None,
     layers: Layers = None,
     labels: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.npy", help="For a netx file made elsewhere: each clip's class, from 0."),
+        typer.Option(metavar="FILE.npy", help="For a file made elsewhere: each clip's class, from 0."),
     ] = None,
+    dt: Dt = None,
     as_json: AsJson = False,
 ) -> None:
     """Count a model's events, estimate its energy, and fit it to Loihi."""
@@ -59,6 +63,7 @@ def profile(
         input_bits=input_bits,
         layers=layers,
         labels=labels,
+        dt=dt,
     )
     emit(result, as_json, show)
 
@@ -87,6 +92,7 @@ def show(result: dict[str, Any]) -> None:
     print(say.ESTIMATE)
     for name in priced:
         print(f"{name}: {result['profiles'][name]['source']}")
+    show_quantisation(result)
     for key in ("csv", "report"):
         if key in result:
             print(f"Wrote {result[key]}")

@@ -39,13 +39,15 @@ def profile(
     input_bits: int | None = None,
     layers: int | None = None,
     labels: str | PathLike[str] | Column | None = None,
+    dt: float | None = None,
 ) -> Costs:
     """Counts, energy and chip fit for one clip, as the mean over the test clips of `data`.
 
     The built-in profiles are always priced. `hardware` names those to show first, or adds TOML files.
     Each `reference` is a run, a `.net` file, or a `.json` file of this function's result. The `verdict`
     says whether spiking loses to the cheapest one without spikes, or else to an estimate of such a network.
-    For a netx file made elsewhere, `labels` gives each clip's class as an index, and adds the accuracy.
+    For a file made elsewhere, `labels` gives each clip's class as an index, and adds the accuracy. `dt` is
+    the step, in seconds, that such a NIR file was trained with.
     """
     chosen, others = _chosen(_several(hardware)), _several(reference)
     check_outputs([html, csv], [model, data, labels, *others, *_several(hardware)])
@@ -53,10 +55,10 @@ def profile(
         path: read_subject(path) for path in others if path.suffix.lower() == ".json" and path.is_file()
     }
 
-    workload = open_workload(model, data, limit, input_bits, layers, labels)
+    workload = open_workload(model, data, limit, input_bits, layers, labels, dt)
     measured = measure(workload, backend)
     references = [
-        stored.get(path) or measure(open_workload(path, data, limit, input_bits, None, labels)).subject
+        stored.get(path) or measure(open_workload(path, data, limit, input_bits, None, labels, dt)).subject
         for path in others
     ]
     profiles = chosen | {name: load_profile(name) for name in BUILT_IN if name not in chosen}

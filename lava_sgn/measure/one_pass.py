@@ -1,7 +1,6 @@
 """What a network's layers would count as a ReLU network that sees the clip once, and how to train one."""
 
 import numpy as np
-from msgspec.structs import replace
 
 from hardware_profiles.activity import Activity
 from hardware_profiles.counts import Counts, Layer, Work, count
@@ -18,31 +17,39 @@ PRESET = "one-pass"
 
 
 def estimate_one_pass(network: Network, activity: Activity, clips: int, card: Card | None) -> Counts:
-    """Layers that read the input see each frame once. The others run one step, on values half of which are 0.
+    """The first layers with weights see each frame once. The others run one step.
 
-    Zero weights stay zero. Neuron state, delays and recurrence are left out.
+    Zeros in the input and in the weights stay zero, and half of all other values are taken to be. Neuron
+    state, delays and recurrence are left out.
     """
     runs = 2 * activity.runs
     half = {name: np.full_like(events, runs // 2) for name, events in activity.events.items()}
     one_step = Activity(runs, 1, half, dict.fromkeys(activity.coincidences, 0))
     measured, assumed = Rules(network, activity, clips), Rules(network, one_step, 2 * clips)
     new_share, layers = _share_of_new_frames(card), []
+    hold_frames = {network.input.name}
     for layer in count(network, one_step, 2 * clips).layers:
         if not isinstance(network[layer.name], Population):
-            halved = [Work(w.operation, macs=w.dense_ops / 2, dense_ops=w.dense_ops) for w in layer.work]
+            halved = [Work(w.operation, macs=w.dense_ops / 2) for w in layer.work]
             layers.append(Layer(layer.name, layer.kind, tuple(halved)))
             continue
         work, weights = [], 0.0
-        for projection in network.into(layer.name):
+        forward = [p for p in network.into(layer.name) if network.precedes(p.sources[0], layer.name)]
+        for projection in forward:
             size = 0 if projection.weight is None else projection.weight.size
+            frames = activity.steps * new_share if projection.sources[0] in hold_frames else 1
+            weights += size * frames
             if projection.sources == (network.input.name,):
                 seen = measured.projection(projection)
                 work.append(Work(seen.operation, seen.sops * new_share, seen.macs * new_share))
-                weights += size * activity.steps * new_share
-            elif network.precedes(projection.sources[0], layer.name):
+            else:
                 once = assumed.projection(projection)
-                work.append(replace(once, sops=0.0, macs=once.sops + once.macs) if size else once)
-                weights += size
+                operations = (once.sops + once.macs) * frames
+                work.append(
+                    Work(once.operation, macs=operations) if size else Work(once.operation, operations)
+                )
+        if all(p.weight is None and p.sources[0] in hold_frames for p in forward):
+            hold_frames.add(layer.name)
         layers.append(Layer(layer.name, "relay", tuple(work), round(weights), layer.neurons))
     return Counts(tuple(layers), 8)
 

@@ -1,6 +1,7 @@
 import csv
 import json
 
+import nir
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -174,6 +175,17 @@ def test_a_file_fits_only_if_its_sums_on_the_clips_keep_to_16_bits(tmp_path, act
     printed = CliRunner().invoke(app, ["profile", *map(str, arguments)]).stdout
     assert f"Fit, loihi: {verdict}" in printed and f"Loihi 1: {verdict}" in Page(tmp_path / "p.html").text
     assert ("reaches 50,000 on these inputs" in printed) == (active == 200)
+
+
+def test_a_nir_file_is_counted_at_its_own_step_and_its_drift_is_shown(tmp_path):
+    neurons = nir.LIF(*(np.full(3, value) for value in (4e-3, 4.0, 0.0, 1.0)))
+    nir.write(tmp_path / "theirs.nir", nir.NIRGraph.from_list(nir.Linear(np.full((3, 2), 0.6)), neurons))
+    np.save(tmp_path / "in.npy", np.ones((4, 2, 5), np.int8))
+    arguments = [tmp_path / "theirs.nir", tmp_path / "in.npy", "--dt", 0.001, "--html", tmp_path / "p.html"]
+    printed = CliRunner().invoke(app, ["profile", *map(str, arguments)]).stdout
+    assert "dt = 0.001" in printed and "on 0 of 4 clips" in Page(tmp_path / "p.html").text
+    # Each step adds dt / tau * r * 1.2 = 1.2 to the voltage, so each neuron fires at every step.
+    assert lava_sgn.profile(*arguments[:2], dt=0.001).spikes == 15 > lava_sgn.profile(*arguments[:2]).spikes
 
 
 def test_the_terminal_shows_a_users_own_chip(foreign, tmp_path):
