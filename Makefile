@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test test-avx2 lint bench
 
 install: $(READY)
 
 $(READY): pyproject.toml constraints.txt benchmarks/peers.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,video]"
 	$(BIN)/python -m pip install --quiet --no-deps -r benchmarks/peers.txt
 	touch $@
 
@@ -18,6 +18,11 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/lava-sgn install-lava
 	$(BIN)/python -m pytest -n 2
+
+# The tests of training once more, in float32, as on a processor that has only AVX2.
+test-avx2: $(READY)
+	ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 MKL_ENABLE_INSTRUCTIONS=AVX2 \
+		$(BIN)/python -m pytest -n 2 tests/lava_sgn tests/test_docs.py --ignore tests/lava_sgn/data
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from lava_sgn.commands.identify import identify as identify
     from lava_sgn.commands.inspect import inspect as inspect
     from lava_sgn.commands.install_lava import install_lava as install_lava
+    from lava_sgn.commands.poses import poses as poses
     from lava_sgn.commands.predict import predict as predict
     from lava_sgn.commands.predict import predict_live as predict_live
     from lava_sgn.commands.profile import profile as profile
@@ -85,6 +86,7 @@ _MODULES = {
     "lava_sgn.commands.identify": "identify",
     "lava_sgn.commands.inspect": "inspect",
     "lava_sgn.commands.install_lava": "install_lava",
+    "lava_sgn.commands.poses": "poses",
     "lava_sgn.commands.predict": "predict predict_live",
     "lava_sgn.commands.profile": "profile",
     "lava_sgn.commands.simulate": "simulate",

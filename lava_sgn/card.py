@@ -53,6 +53,8 @@ class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     """The factor from the readout's voltage to logits, or to an embedding."""
     data: str = ""
     """The name of the data set that it was trained on."""
+    estimator: str = ""
+    """The pose estimator that made its training clips from videos."""
     data_digest: str = ""
     """Of the training clips' ids, labels and lengths, so that a training is not resumed on other data."""
     content_digest: str = ""

@@ -144,7 +144,7 @@ def _about(model: str) -> Preset:
 def stored_config(table: Mapping[str, Any], origin: object) -> Config:
     """The settings in a run or a file. Format version 1 stored every model's, and the others are dropped."""
     config = convert(merged([table]), Config, str(origin))
-    return resolve(own_settings(config), origin=str(origin))
+    return convert(own_settings(config), Config, str(origin))
 
 
 def as_table(record: Any) -> Table:

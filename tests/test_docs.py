@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 import typer
 
+import lava_sgn
 from lava_sgn.cli.app import app
-from lava_sgn.config import as_table, merged, parse_assignments, resolve
+from lava_sgn.config import merged, own_settings, parse_assignments, resolve
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,9 +42,21 @@ def test_the_tutorial(job, ends_with, tmp_path):
     assert ends_with in printed[-1].lower()
 
 
-def test_the_python_page(tmp_path):
-    code = "\n".join(code for _, code in blocks((ROOT / "docs/python.md").read_text()))
+@pytest.mark.parametrize("page", ["docs/python.md", "tests/fixtures/v1/programs.md"])
+def test_the_python_page_and_that_of_the_first_release(page, tmp_path):
+    code = "\n".join(code for _, code in blocks((ROOT / page).read_text()))
     assert len(run("python", code, tmp_path).split()) == 4
+
+
+def test_the_page_on_your_own_network(tmp_path):
+    codes = [code for _, code in blocks((ROOT / "docs/own-network.md").read_text())]
+    accuracy, differing, energy_uj, error = map(float, run("python", "\n".join(codes), tmp_path).split())
+    assert accuracy > 0.8 and differing == 0 and energy_uj > 0 and error < 0.45  # guessing 0 gives 0.67
+    assert len(codes[0].splitlines()) < 30
+
+
+def test_the_python_page_names_the_whole_api():
+    assert set(lava_sgn.__all__) <= set(re.findall(r"\w+", (ROOT / "docs/python.md").read_text()))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -71,8 +84,9 @@ def test_the_table_of_settings_has_every_key_and_its_default():
     rows = re.findall(
         r"^\| `([a-z_.]+)` \| `(.*?)` \|", (ROOT / "docs/training.md").read_text(), re.MULTILINE
     )
-    documented, defaults = merged([parse_assignments(map("=".join, rows))]), as_table(resolve())
-    for measured in ("scales", "landmarks", "signals"):
+    documented, defaults = merged([parse_assignments(map("=".join, rows))]), own_settings(resolve())
+    defaults["signal"] = own_settings(resolve({"model": "signal-sgn"}))["signal"]
+    for measured in ("scales", "landmarks"):
         del defaults["preprocess"][measured]
-    for section in ("preprocess", "augment", "optimiser", "neuron", "edge", "signal"):
+    for section in ("preprocess", "augment", "loss", "optimiser", "neuron", "edge", "signal"):
         assert documented[section] == defaults[section]

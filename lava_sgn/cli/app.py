@@ -9,7 +9,7 @@ import sys
 import typer
 
 from lava_sgn import console
-from lava_sgn.cli import clips, export, gait, install, profile, simulate, studies, train
+from lava_sgn.cli import clips, export, gait, inspect, install, poses, profile, simulate, studies, train
 from lava_sgn.cli.shared import working
 from netx_export.errors import InputError, RunError
 
@@ -23,7 +23,8 @@ app = typer.Typer(
 
 
 app.command()(studies.demo)
-app.command()(clips.inspect)
+app.command()(inspect.inspect)
+app.command()(poses.poses)
 app.command()(train.train)
 app.command()(train.evaluate)
 app.command()(export.export)

@@ -61,10 +61,10 @@ def clip_paths(clips: Data | Sequence[str | PathLike[str]]) -> list[Path] | None
     return paths if len(paths) == len(given) else None
 
 
-def open_clips(clips: Data | Sequence[str | PathLike[str]], layout: Layout) -> Dataset:
+def open_clips(clips: Data | Sequence[str | PathLike[str]], layout: Layout, keep: bool = True) -> Dataset:
     """Clips to be labelled: files in the order given, or arrays. A single array needs no first axis."""
     if (paths := clip_paths(clips)) is not None:
-        return load_clips(paths, layout)
+        return load_clips(paths, layout, keep)
     given: Any = clips
     single = getattr(clips, "ndim", 0) == (2 if layout == NO_SKELETON else 3)
     return open_data([given] if single else given, layout)

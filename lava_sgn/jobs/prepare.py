@@ -126,6 +126,7 @@ def prepare(plan: Plan, split: Dataset | None = None) -> Job:
     card = replace(
         card,
         data=dataset.name,
+        estimator=dataset.estimator,
         protocol=dataset.protocol,
         typical_frames=int(np.median(_lengths(train))),
         trained_with_own=plan.request.own_code,
