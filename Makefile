@@ -33,4 +33,5 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/inference.py
+	$(BIN)/python benchmarks/accelerate.py
 	$(BIN)/python benchmarks/cwt.py

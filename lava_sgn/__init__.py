@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from lava_sgn.data.synthetic import write_actions as write_actions
     from lava_sgn.data.synthetic import write_recordings as write_recordings
     from lava_sgn.data.synthetic import write_walks as write_walks
+    from lava_sgn.layers.accelerate import accelerate as accelerate
     from lava_sgn.measure.torch_counts import count_module as count_module
     from lava_sgn.models.sketch import Block as Block
     from lava_sgn.models.sketch import Conv as Conv
@@ -71,6 +72,7 @@ if TYPE_CHECKING:
     from netx_export.errors import RunError as RunError
     from netx_export.lava_import import import_lava as import_lava
     from netx_export.network import Network as Network
+    from sim.stream import Stream as Stream
 
 # Loaded on first use, so that `import lava_sgn` costs nothing and prediction never imports torch.
 _MODULES = {
@@ -97,6 +99,7 @@ _MODULES = {
     "lava_sgn.data.layout": "get_layout",
     "lava_sgn.data.load": "load",
     "lava_sgn.data.synthetic": "write_actions write_recordings write_walks",
+    "lava_sgn.layers.accelerate": "accelerate",
     "lava_sgn.measure.torch_counts": "count_module",
     "lava_sgn.models.sketch": "Block Conv Graph Pool Readout",
     "lava_sgn.models.wavelet_stream": "WaveletStream WithWavelets",
@@ -109,6 +112,7 @@ _MODULES = {
     "netx_export.errors": "InputError RunError",
     "netx_export.lava_import": "import_lava",
     "netx_export.network": "Network",
+    "sim.stream": "Stream",
 }
 
 if not TYPE_CHECKING:  # so that mypy reports a misspelt name

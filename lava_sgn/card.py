@@ -48,6 +48,8 @@ class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     """For skeleton clips: the settings, with what training measured."""
     task_data: dict[str, Any] = {}
     """Whatever else the task keeps, as JSON. See `read_task_data`."""
+    gate: dict[str, Any] = {}
+    """For clip models: what a clip must show to get a label. See `tasks.gate`."""
     classes: tuple[str, ...] = ()
     score_per_volt: Annotated[float, Meta(gt=0, le=1e30)] = 1.0
     """The factor from the readout's voltage to logits, or to an embedding."""

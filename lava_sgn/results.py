@@ -49,6 +49,13 @@ class Score(Result):
     confusion: Confusion = ABSENT
     without_copies: "Score" = ABSENT
     """On the test clips that have no exact copy in training, if some have."""
+    f1: float = ABSENT
+    precision: float = ABSENT
+    recall: float = ABSENT
+    frame_accuracy: float = ABSENT
+    false_alarms_per_minute: float | None = ABSENT
+    delay_s: float | None = ABSENT
+    refused: dict[str, str] = ABSENT
     rank1: float = ABSENT
     rank5: float = ABSENT
     map: float = ABSENT
@@ -83,6 +90,10 @@ class Export(Result):
     bytes: int
     readout_headroom: float = ABSENT
     score_per_volt: float = ABSENT
+    flash_bytes: int = ABSENT
+    ram_bytes: int = ABSENT
+    quantisation: dict[str, Any] = ABSENT
+    """For a NIR file made elsewhere: how far rounding to integers moved its spikes."""
 
     def __fspath__(self) -> str:
         return self.file
@@ -107,6 +118,7 @@ class Simulation(Result):
     clips_per_s: float
     layers: list[LayerSpikes]
     spikes_file: str | None
+    quantisation: dict[str, Any] = ABSENT
 
 
 class Verification(Result):
@@ -123,6 +135,7 @@ class Verification(Result):
     scores_differing: int
     first_difference: dict[str, Any] | None
     layers: list[LayerSpikes]
+    quantisation: dict[str, Any] = ABSENT
 
 
 class Costs(Result):
@@ -147,6 +160,15 @@ class Costs(Result):
     fit: dict[str, dict[str, Any]]
     references: list[dict[str, Any]]
     notes: list[str]
+    verdict: str = ABSENT
+    rival: dict[str, Any] = ABSENT
+    interval: list[float] = ABSENT
+    by_class: dict[str, ClassScore] = ABSENT
+    validation_curve: list[dict[str, float]] = ABSENT
+    power_uw: dict[str, float] = ABSENT
+    idle_power_uw: dict[str, float] = ABSENT
+    active_power_uw: dict[str, float] = ABSENT
+    quantisation: dict[str, Any] = ABSENT
     csv: str = ABSENT
     report: str = ABSENT
 
@@ -173,17 +195,23 @@ class Enrolment(Result):
     removed: list[str]
     people: dict[str, int]
     """The number of walks of each."""
+    refused: dict[str, str]
+    """The clips that were left out, and why."""
 
 
 class Match(Result):
     clip: str
     person: str | None
-    distance: float
+    distance: float | None
+    refused: str = ABSENT
+    """Why the clip was not compared, if it is no walk of a plausible body."""
 
 
 class Matches(Result):
     matches: list[Match]
     threshold: float
+    false_accept_rate: float | None
+    """The share of strangers' walks expected to get a name; None if the model was not calibrated."""
 
 
 class Figures(Result):
@@ -207,6 +235,9 @@ class Demo(Result):
     accuracy: float
     energy_uj: dict[str, float]
     paper_energy_uj: float
+    verdict: str
+    rival: dict[str, Any]
+    live: dict[str, Any] = ABSENT
     clips_verified: int
     spikes_compared: int
     spikes_differing: int

@@ -10,7 +10,7 @@ import typer
 
 from lava_sgn.console import printable
 
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder or a .net file.")]
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder, or a .net or .nir file.")]
 DataPath = Annotated[Path, typer.Argument(metavar="DATA", help="A folder or file of clips.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 LayoutName = Annotated[str | None, typer.Option(metavar="NAME|FILE", help="The skeleton's joints and bones.")]
@@ -21,7 +21,7 @@ Protocol = Annotated[
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use only the first N clips.")]
 InputBits = Annotated[
     int | None,
-    typer.Option(min=0, max=24, help="For a netx file made elsewhere: the bits of a graded input."),
+    typer.Option(min=0, max=24, help="For a file made elsewhere: the bits of a graded input."),
 ]
 Layers = Annotated[
     int | None,
