@@ -49,7 +49,7 @@ def write_labelled(folder: Path, poses: Floats) -> None:
 
 def write_wide(folder: Path, poses: Floats) -> None:
     header = ["frame", *(f"{value}{joint}" for joint in range(33) for value in "xyzv")]
-    second = poses + np.float32([2, 0, 0, 0])
+    second = poses + np.array([2, 0, 0, 0], dtype=np.float32)
     rows = ([frame, *own[frame].ravel()] for frame in range(len(poses) // 2) for own in (poses, second))
     write_lines(folder / "a.csv", [header, *rows])
 

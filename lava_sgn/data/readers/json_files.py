@@ -84,7 +84,7 @@ def is_one_frame(content: Any) -> bool:
             content.keys() & {*PEOPLE_KEYS, *POSE_KEYS} or is_pose(content)
         )
     if not isinstance(content, list) or not content or not isinstance(first := content[0], dict):
-        return content == []
+        return isinstance(content, list) and not content
     # MMPose's and Ultralytics' records of a person in an image.
     is_person: bool = "bbox_score" in first or {"box", "name"} <= first.keys()
     return is_pose(content) or bool(is_person and not first.keys() & FRAME_KEYS and len(content) <= 32)
