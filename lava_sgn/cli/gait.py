@@ -30,30 +30,53 @@ def identify(
     model: ModelPath,
     clips: Annotated[list[Path], Argument(metavar="CLIP...", help="Walks.")],
     gallery: GalleryFile,
+    false_accept_rate: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="The share of strangers' walks that may get a name. 0.025 by default."),
+    ] = None,
     threshold: Annotated[
         float | None,
-        Option(help="Beyond this distance, 0 to 2, a walker is unknown. The model's by default."),
+        Option(help="In place of a rate: the distance, 0 to 2, beyond which a walker is unknown."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Name the enrolled person who walks in each clip, or say unknown."""
-    emit(lava_sgn.identify(model, clips, gallery=gallery, threshold=threshold), as_json, _show_matches)
+    result = lava_sgn.identify(
+        model, clips, gallery=gallery, threshold=threshold, false_accept_rate=false_accept_rate
+    )
+    emit(result, as_json, _show_matches)
 
 
 def _show_gallery(result: dict[str, Any]) -> None:
     for name in result["removed"]:
         print(f"Removed {name}.")
+    _show_refused(result["refused"])
     people, walks = len(result["people"]), sum(result["people"].values())
     print(f"Walks added: {result['added']:,}. People in {result['gallery']}: {people:,}; walks: {walks:,}.")
 
 
+def _show_refused(refused: dict[str, str]) -> None:
+    for clip, reason in refused.items():
+        print(f"{clip}: refused, as {reason}")
+
+
 def _show_matches(result: dict[str, Any]) -> None:
     for match in result["matches"]:
-        person = match["person"] or f"unknown, being beyond {result['threshold']:.3g}"
-        print(f"{match['clip']}: {person} (distance {match['distance']:.3g})")
+        if "refused" in match:
+            _show_refused({match["clip"]: match["refused"]})
+        else:
+            print(f"{match['clip']}: {match['person'] or 'unknown'} (distance {match['distance']:.3g})")
+    rate = result["false_accept_rate"]
+    expected = (
+        "This model does not know how many strangers that names; train it again to find out."
+        if rate is None
+        else f"With this gallery, expect about {100 * rate:.3g} % of strangers' walks to get a name."
+    )
+    print(f"A walker is unknown beyond a distance of {result['threshold']:.3g}. {expected}")
 
 
 def show_ranks(result: dict[str, Any]) -> None:
+    _show_refused(result.get("refused", {}))
     print(
         "{clips:,} probes, and a gallery of {gallery_clips:,} walks by {people:,} people.\n".format(**result)
     )
@@ -66,6 +89,7 @@ def show_ranks(result: dict[str, Any]) -> None:
         [name, *(f"{r[key]:.1%}" for key in ("rank1", "rank5", "map"))] for name, r in rivals.items() if r
     )
     print_table(["", "rank-1", "rank-5", "mAP"], rows)
+    print("\nThe model's rank-1 has a 95 % interval of {:.1%} to {:.1%}.".format(*result["interval"]))
     if table := result.get("by_condition"):
         angles = sorted({angle for row in table.values() for angle in row})
         print("\nRank-1 by probe angle, against the gallery's other angles:\n")

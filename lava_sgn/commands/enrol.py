@@ -1,20 +1,34 @@
 """`enrol`: add people's walks to a gallery, or remove people from it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
+from lava_sgn import console
+from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.given import Data
 from lava_sgn.results import Enrolment
 from lava_sgn.stored import ModelChoice
-from lava_sgn.stored.gallery import editing
+from lava_sgn.stored.gallery import Gallery, editing
 from lava_sgn.stored.model import Model
-from lava_sgn.tasks.gait.embedding import embed, open_gait_model
+from lava_sgn.stored.outputs import check_outputs
+from lava_sgn.tasks.gait.embedding import embed, find_unconverted, open_gait_model
+from lava_sgn.tasks.gait.refusals import announce_refusals
 from netx_export.errors import InputError
 
 _DECIMALS = 6
 _SAME_WALK = 1e-4
+
+
+@dataclass(frozen=True)
+class _Walks:
+    clips: Dataset
+    embeddings: NDArray[np.float64]
+    refused: dict[str, str]
 
 
 def enrol(
@@ -28,40 +42,57 @@ def enrol(
     """Remove the people in `remove`, which needs no model, and then add the walks that are not in yet.
 
     The walks are DATA's gallery split, or else all of it. Each is named by its folder, or by `person`.
+    A clip that is no walk of a plausible body is left out, and listed in `refused`.
     """
     removed = list(dict.fromkeys([remove] if isinstance(remove, str) else remove))
     if (model is None) != (data is None) or (data is None and (person is not None or not removed)):
         raise InputError("Give MODEL and DATA to enrol people, or --remove NAME to remove one.")
+    path = Path(gallery)
+    check_outputs([path], [model, data])
     opened = None if model is None else open_gait_model(model)
-    walks = [] if opened is None or data is None else _named_walks(opened, data, person)
-    added = 0
-    with editing(Path(gallery), opened) as enrolled:
+    walks = None if opened is None or data is None else _embed_named_walks(opened, data, person)
+    with editing(path, opened) as enrolled:
         for name in removed:
             if enrolled.people.pop(name, None) is None:
                 known = ", ".join(enrolled.people) or "nobody"
                 raise InputError(f'{gallery} has no "{name}", so nothing was changed. It holds: {known}.')
-        if walks:
-            enrolled.check_size(len(walks[0][1]), Path(gallery))
-        for name, embedding in walks:
-            own = enrolled.people.setdefault(name, [])
-            if not any(np.allclose(embedding, walk, rtol=0, atol=_SAME_WALK) for walk in own):
-                own.append(embedding)
-                added += 1
+        added = 0 if opened is None or walks is None else _add_walks(enrolled, walks, opened, path)
     people = {name: len(own) for name, own in enrolled.people.items()}
-    return Enrolment(gallery=str(gallery), added=added, removed=removed, people=people)
+    refused = walks.refused if walks else {}
+    return Enrolment(gallery=str(gallery), added=added, removed=removed, people=people, refused=refused)
 
 
-def _named_walks(model: Model, data: Data, person: str | None) -> list[tuple[str, tuple[float, ...]]]:
+def _embed_named_walks(model: Model, data: Data, person: str | None) -> _Walks:
     dataset = model.load(data, keep=False)  # or a person who is removed would live on in the cache
     walks = dataset.split("gallery") if "gallery" in dataset.splits else dataset
-    names = walks.labels.tolist()
     if person is not None:
-        if len(set(names)) > 1:
-            raise InputError(f"{dataset.name} has walks of {len(set(names))} people. Leave --person out.")
-        names = [person.strip()] * len(walks)
-    if "" in names:
+        if len(set(walks.labels)) > 1:
+            raise InputError(
+                f"{dataset.name} has walks of {len(set(walks.labels))} people. Leave --person out."
+            )
+        walks = replace(walks, labels=np.full(len(walks), person.strip()))
+    if "" in walks.labels:
         raise InputError(
             f"{dataset.name} does not say whose walks these are. Give --person NAME, "
             "or a folder for each person."
         )
-    return list(zip(names, map(tuple, embed(model, walks).round(_DECIMALS).tolist()), strict=True))
+    embeddings, reasons = embed(model, walks)
+    sound = reasons == ""
+    return _Walks(walks.take(sound), embeddings[sound].round(_DECIMALS), announce_refusals(walks, reasons))
+
+
+def _add_walks(gallery: Gallery, walks: _Walks, model: Model, path: Path) -> int:
+    """They take the place of their people's walks in the wrong unit of length, which match nobody."""
+    gallery.check_size(walks.embeddings.shape[1], path)
+    enrolled, people = gallery.stack()
+    unconverted = find_unconverted(model, enrolled, walks.clips)
+    for name in sorted(set(people[unconverted].tolist()) & set(walks.clips.labels.tolist())):
+        gallery.people[name] = list(compress(gallery.people[name], ~unconverted[people == name]))
+        console.note(f"Replaced the walks of {name} that were enrolled in the wrong unit of length.")
+    added = 0
+    for name, embedding in zip(walks.clips.labels.tolist(), walks.embeddings.tolist(), strict=True):
+        own = gallery.people.setdefault(name, [])
+        if not any(np.allclose(embedding, walk, rtol=0, atol=_SAME_WALK) for walk in own):
+            own.append(tuple(embedding))
+            added += 1
+    return added

@@ -3,16 +3,27 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from scipy.spatial.distance import cdist
 
-from lava_sgn.data.given import Data, open_clips
+from lava_sgn.data.catalogue import NOBODY, to_dataset
+from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.given import Data, clip_paths, open_clips
+from lava_sgn.data.layout import Layout
+from lava_sgn.data.listing import list_clips
+from lava_sgn.data.load import announce_problems
+from lava_sgn.data.parse import Parser
+from lava_sgn.data.problems import count_names, printable
+from lava_sgn.data.store import in_memory
 from lava_sgn.results import Match, Matches
 from lava_sgn.stored import ModelChoice
 from lava_sgn.stored.gallery import read_gallery
-from lava_sgn.tasks.gait.embedding import embed, open_gait_model
-from lava_sgn.tasks.gait.people import Recogniser
+from lava_sgn.tasks.gait.embedding import embed, find_unconverted, open_gait_model
+from lava_sgn.tasks.gait.matching import check_choice, choose_threshold
 from netx_export.errors import InputError
+
+_NO_BODY = "it shows nobody, or only noise. Give the poses of a walk."
 
 
 def identify(
@@ -21,30 +32,68 @@ def identify(
     *,
     gallery: str | Path,
     threshold: float | None = None,
+    false_accept_rate: float | None = None,
 ) -> Matches:
-    """The person of the nearest enrolled walk, or None if that is farther than `threshold`.
+    """The person of the nearest enrolled walk, or None if that is farther than the threshold.
 
-    Distances run from 0 to 2. The default threshold is the model's, which training set on validation people.
+    The threshold is set so that `false_accept_rate` of strangers' walks, by default 0.025, get a name in a
+    gallery of this size. Or give `threshold` itself, a distance from 0 to 2. A clip that is no walk of a
+    plausible body gets no name and no distance, and its `refused` says why.
     """
-    opened, enrolled = open_gait_model(model), read_gallery(Path(gallery))
-    enrolled.check_made_by(opened, Path(gallery))
-    threshold = (
-        opened.own_card.read_task_data(Recogniser).unknown_distance if threshold is None else threshold
-    )
-    if threshold is None:
-        raise InputError(
-            f"{opened.path} was trained without validation people, so it has no threshold. Give one."
-        )
-    if not 0 <= threshold <= 2:
-        raise InputError(f"--threshold is {threshold}. Give a distance from 0 to 2, where 2 accepts anybody.")
-    known = [(name, walk) for name, own in enrolled.people.items() for walk in own]
-    if not known:
+    check_choice(threshold, false_accept_rate)
+    opened, stored = open_gait_model(model), read_gallery(Path(gallery))
+    stored.check_made_by(opened, Path(gallery))
+    enrolled, people = stored.stack()
+    if not len(people):
         raise InputError(f"Nobody is enrolled in {gallery}. Add people with `enrol`.")
-    walks = open_clips(clips, opened.own_card.layout)
-    (names, embeddings), probes = zip(*known, strict=True), embed(opened, walks)
-    enrolled.check_size(probes.shape[1], Path(gallery))
+    walks, unread = _open_walks(clips, opened.own_card.layout)
+    probes, reasons = embed(opened, walks)
+    stored.check_size(probes.shape[1], Path(gallery))
+    if wrong := sorted(set(people[find_unconverted(opened, enrolled, walks.take(reasons == ""))].tolist())):
+        raise InputError(
+            f"{gallery} holds walks that were enrolled in another unit of length than the model's, and are "
+            f"useless: those of {count_names(wrong, 'name')}. Enrol these people again, or remove them."
+        )
+    threshold, rate = choose_threshold(opened, enrolled, people, threshold, false_accept_rate)
     matches = []
-    for clip, distances in zip(walks.ids.tolist(), cdist(probes, embeddings), strict=True):
-        nearest, distance = names[distances.argmin()], float(distances.min())
-        matches.append(Match(clip=clip, person=nearest if distance <= threshold else None, distance=distance))
-    return Matches(matches=matches, threshold=threshold)
+    for clip, reason, distances in zip(
+        walks.ids.tolist(), reasons.tolist(), cdist(probes, enrolled), strict=True
+    ):
+        if reason:
+            matches.append(_refuse(clip, reason))
+        else:
+            nearest, distance = str(people[distances.argmin()]), float(distances.min())
+            matches.append(
+                Match(clip=clip, person=nearest if distance <= threshold else None, distance=distance)
+            )
+    for place, match in unread.items():
+        matches.insert(place, match)
+    return Matches(matches=matches, threshold=threshold, false_accept_rate=rate)
+
+
+def _open_walks(
+    clips: Data | Sequence[str | PathLike[str]], layout: Layout
+) -> tuple[Dataset, dict[int, Match]]:
+    """The clips that show a body, and by their place among all, the others. No poses are left in a cache."""
+    if (paths := clip_paths(clips)) is None:
+        walks = open_clips(clips, layout)
+        given: Any = clips
+        count = len(given) if isinstance(given, list) or getattr(given, "ndim", 0) == 4 else 0
+        lost = [place for place in range(count) if str(place) not in walks.ids]
+        return walks, {place: _refuse(str(place), _NO_BODY) for place in lost}
+    sources = [source for path in paths for source in list_clips(path, layout)]
+    if not sources:
+        raise InputError("No clip was given. Name at least one walk.")
+    parser = Parser(layout, keep=False)
+    store = in_memory(parser.read_all(sources), parser)
+    walks = announce_problems(to_dataset(store, printable(sources[0].id), layout, trust_up=True))
+    unread = {
+        place: _refuse(entry.about.id, f"{entry.about.left_out or NOBODY}.")
+        for place, entry in enumerate(store.index.entries)
+        if not entry.frames
+    }
+    return walks.take(walks.spans[:, 0, 1] > 0), unread
+
+
+def _refuse(clip: str, reason: str) -> Match:
+    return Match(clip=clip, person=None, distance=None, refused=reason)

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from filelock import FileLock
+from numpy.typing import NDArray
 
 from lava_sgn.stored.model import Model
 from netx_export.atomic import replacing
@@ -31,6 +33,11 @@ class Gallery(_Versioned, forbid_unknown_fields=True):
                 f"{path} was made by another model than {model.path}, and their embeddings cannot be "
                 "compared. Use that model, or enrol the people again in a new gallery."
             )
+
+    def stack(self) -> tuple[NDArray[np.float64], NDArray[np.str_]]:
+        """All embeddings, (walks, values), and whose each is."""
+        people = [name for name, own in self.people.items() for _ in own]
+        return np.array([walk for own in self.people.values() for walk in own]), np.array(people, str)
 
     def check_size(self, values: int, path: Path) -> None:
         if any(len(walk) != values for walks in self.people.values() for walk in walks):
@@ -73,5 +80,7 @@ def editing(path: Path, model: Model | None) -> Iterator[Gallery]:
         if model is not None:
             gallery.check_made_by(model, path)
         yield gallery
+        if path.exists():
+            path.chmod(_OWNER_ONLY)  # the new file takes the old one's permissions
         with replacing(path, _OWNER_ONLY) as partial:
             partial.write_bytes(msgspec.json.encode(gallery))

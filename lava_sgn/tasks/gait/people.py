@@ -1,38 +1,46 @@
-"""Splitting people into a training group and a group that calibrates the unknown-person threshold."""
+"""What a gait model's card keeps, and which training people calibrate its threshold."""
 
 from typing import Annotated
 
 import msgspec
 import numpy as np
 from natsort import natsorted
-from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
+from lava_sgn.card import Card
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.settings import Windows
+from lava_sgn.tasks.gait.body import Body, infer_body
+from lava_sgn.tasks.gait.strangers import PairDistances, guess_pairs
 
-_RECOGNISED_SHARE = 0.9
 
-
-class Recogniser(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """What a gait model's card keeps."""
+class Recogniser(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Nothing in it is one person's: it holds medians and quantiles over all who were trained on."""
 
     windows: Windows
     """How many windows a walk's embedding is the mean of."""
+    unit_windows: bool = False
+    """Each window is brought to unit length before that mean, so that a badly tracked one weighs no more."""
+    body: Body | None = None
+    strangers: PairDistances | None = None
+    """Between people whom the last layer was not fitted on."""
     unknown_distance: Annotated[float, msgspec.Meta(ge=0, le=2.001)] | None = None
-    """Beyond this distance a walk is of nobody in the gallery."""
+    """All that format version 1 has: nine walks in ten had another of their person's within this distance."""
+
+    @property
+    def expected_pairs(self) -> PairDistances | None:
+        """What thresholds are set from. None if there were no people to calibrate on."""
+        return self.strangers or (
+            None if self.unknown_distance is None else guess_pairs(self.unknown_distance)
+        )
+
+
+def read_body(card: Card) -> Body:
+    return card.read_task_data(Recogniser).body or infer_body(card)
 
 
 def split_people(train: Dataset, share: float) -> tuple[Dataset, Dataset]:
-    """The walks to train on, and the validation people's: the last `share` who have several walks."""
-    names, walks = np.unique(train.labels, return_counts=True)
-    count = min(int(np.ceil(share * len(names))), len(names) - 2)
-    held = np.isin(train.labels, natsorted(names[walks > 1].tolist())[::-1][:count])
+    """The walks to train on, and those of the last `share` of the people. Either side needs two people."""
+    names = natsorted(set(train.labels.tolist()))
+    count = min(max(int(np.ceil(share * len(names))), 2), len(names) - 2) if share and len(names) > 3 else 0
+    held = np.isin(train.labels, names[len(names) - count :])
     return train.take(~held), train.take(held)
-
-
-def unknown_distance(embeddings: NDArray[np.float64], people: NDArray[np.str_]) -> float:
-    """The distance within which nine walks in ten have another of their person's."""
-    own = (people[:, None] == people) & ~np.eye(len(people), dtype=bool)
-    nearest = np.where(own, cdist(embeddings, embeddings), np.inf).min(1)
-    return float(np.quantile(nearest, _RECOGNISED_SHARE))

@@ -19,10 +19,13 @@ def unit_length(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def ranked(distances: NDArray[np.float64], same: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """Rank-1, rank-5 and mAP from (probes, gallery walks). Of equally near walks, strangers come first."""
-    hits = np.take_along_axis(same, np.lexsort((same, distances)), 1)
+    """Rank-1, rank-5 and mAP from (probes, gallery walks).
+
+    Of equally near walks, strangers come first. A refused walk, whose distances are NaN, is never a hit.
+    """
+    hits = np.take_along_axis(same & ~np.isnan(distances), np.lexsort((same, distances)), 1)
     precisions = hits * hits.cumsum(1) / np.arange(1, hits.shape[1] + 1)
-    average = precisions.sum(1) / hits.sum(1).clip(1)
+    average = precisions.sum(1) / same.sum(1).clip(1)
     return np.array([hits[:, 0].mean(), hits[:, :5].any(1).mean(), average.mean()])
 
 

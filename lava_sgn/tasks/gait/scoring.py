@@ -5,14 +5,18 @@ from numpy.typing import NDArray
 
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.results import Score
+from lava_sgn.tasks.gait.body import measure_bones
 from lava_sgn.tasks.gait.ranking import rank
+from lava_sgn.tasks.metrics import share_interval
 
 
 def score_embeddings(embeddings: NDArray[np.float64], tested: Dataset, dataset: Dataset) -> Score:
     """`tested` is the gallery and the probes of `dataset`, each with an embedding."""
     probes, gallery = tested.split("probe"), tested.split("gallery")
     sizes = Score(clips=len(probes), gallery_clips=len(gallery), people=len(set(gallery.labels)))
-    sizes.update(rank(embeddings, tested) | _baselines(dataset))
+    figures = rank(embeddings, tested)
+    interval = share_interval(figures["rank1"] * len(probes), len(probes))
+    sizes.update(figures | {"interval": interval} | _baselines(dataset))
     return sizes
 
 
@@ -33,7 +37,5 @@ def _baselines(dataset: Dataset) -> dict[str, Score]:
 
 
 def _bone_lengths(dataset: Dataset) -> NDArray[np.float64]:
-    joints, parents = np.array(dataset.layout.bones, dtype=np.intp).reshape(-1, 2).T
     walks = (dataset.tracks(walk)[0] for walk in range(len(dataset)))
-    lengths = [np.median(np.linalg.norm(poses[:, joints] - poses[:, parents], axis=2), 0) for poses in walks]
-    return np.array(lengths, np.float64)
+    return np.array([np.median(measure_bones(poses, dataset.layout), 0) for poses in walks])

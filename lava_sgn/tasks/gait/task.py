@@ -1,9 +1,11 @@
 """The task of embedding walks, so that one person's lie close together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from statistics import median_low
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,10 +15,13 @@ from lava_sgn.data.dataset import Dataset
 from lava_sgn.results import Score
 from lava_sgn.stored.model import Model, tested_clips
 from lava_sgn.tasks.gait import checks
-from lava_sgn.tasks.gait.people import Recogniser
-from lava_sgn.tasks.gait.ranking import unit_length
+from lava_sgn.tasks.gait.body import measure_body
+from lava_sgn.tasks.gait.people import Recogniser, read_body
+from lava_sgn.tasks.gait.ranking import rank, unit_length
+from lava_sgn.tasks.gait.refusals import announce_refusals, check_some_are_left, find_refusals
 from lava_sgn.tasks.gait.scoring import score_embeddings
-from lava_sgn.tasks.gait.windows import even_windows
+from lava_sgn.tasks.gait.units import convert_units, measure_radii
+from lava_sgn.tasks.gait.windows import even_windows, pool_windows
 from lava_sgn.tasks.pictures import Picture
 from lava_sgn.tasks.poses import PoseTask
 from lava_sgn.training.objective import Objective
@@ -24,6 +29,9 @@ from netx_export.errors import InputError
 
 if TYPE_CHECKING:
     from torch import nn
+
+_CURVE_WINDOWS = 2
+"""Of each walk, for the validation figure of an epoch."""
 
 
 class GaitTask(PoseTask):
@@ -38,41 +46,104 @@ class GaitTask(PoseTask):
 
     def describe(self, train: Dataset, config: Config, source: Card | None) -> Card:
         checks.check_settings(config)
-        windows = even_windows(train, config.preprocess.frames, 1)
-        preprocess = self.measure_preprocess(windows, config.preprocess, source)
+        settings = config.preprocess
+        inherited = source is not None and settings == source.preprocess.unmeasured()
+        if train.dims == 2 and settings.normalisation == "centre" and not (inherited or settings.measured):
+            # Size in an image tells how near the camera is, and would name whoever was enrolled as near.
+            settings = msgspec.structs.replace(settings, normalisation="body")
+        keeps_size = settings.normalisation == "centre"
+        if keeps_size:
+            known = source is not None and source.task == self.name and read_body(source).radius
+            train = convert_units(train, known or median_low(measure_radii(train)))
+        preprocess = self.measure_preprocess(even_windows(train, settings.frames, 1), settings, source)
         inputs = InputShape.of_poses(preprocess, train.layout, train.dims)
-        card = self.new_card(train, config, inputs, preprocess=preprocess)
-        return card.with_task_data(Recogniser(config.recognition.windows))
+        recogniser = Recogniser(config.recognition.windows, True, measure_body(train, keeps_size))
+        return self.new_card(train, config, inputs, preprocess=preprocess).with_task_data(recogniser)
+
+    def remarks(self, config: Config, card: Card) -> list[str]:
+        found = super().remarks(config, card)
+        if card.preprocess.normalisation != config.preprocess.normalisation:
+            found.append(
+                "The poses are 2D, so each is scaled to one size: in an image, size is only distance."
+            )
+        return found
 
     def objective(self, train: Dataset, config: Config, card: Card) -> Objective:
         from lava_sgn.tasks.gait.batches import BalancedWalks
 
-        return BalancedWalks(train, config, card)
+        return BalancedWalks(_in_model_unit(train, card), config, card)
 
     def finish(self, module: "nn.Module", train: Dataset, config: Config, card: Card) -> Card:
         from lava_sgn.tasks.gait.finish import finish
 
-        return finish(module, train, config.recognition, card)
+        return finish(module, _in_model_unit(train, card), config.recognition, card)
 
     def check_card(self, card: Card) -> None:
         super().check_card(card)
-        card.read_task_data(Recogniser)
+        if not card.preprocess.signals:
+            raise InputError("it has no preprocess.signals")
+        if len(read_body(card).bones) not in (0, len(card.layout.bones)):
+            raise InputError("its body has other bones than its layout")
 
     def cut(self, clips: Dataset, card: Card) -> Dataset:
-        return even_windows(clips, card.preprocess.frames, card.read_task_data(Recogniser).windows)
+        windows = card.read_task_data(Recogniser).windows
+        return even_windows(_in_model_unit(clips, card), card.preprocess.frames, windows)
+
+    def outputs(
+        self, model: Model, clips: Dataset, advance: Callable[[int], None] | None = None
+    ) -> NDArray[np.float64]:
+        return self.embed_windows(model, self.cut(clips, model.own_card), advance)
+
+    def outputs_with_progress(self, model: Model, clips: Dataset) -> NDArray[np.float64]:
+        """NaN for a clip that is no walk of a plausible body."""
+        outputs, reasons = self.embed(model, clips)
+        announce_refusals(clips, reasons)
+        return outputs
+
+    def embed(self, model: Model, clips: Dataset) -> tuple[NDArray[np.float64], NDArray[np.str_]]:
+        """The `outputs`, NaN where a clip is refused, and for each clip why it is, or ""."""
+        reasons = find_refusals(clips, model.own_card)
+        outputs = super().outputs_with_progress(model, clips)
+        outputs[reasons != ""] = np.nan
+        return outputs, reasons
+
+    def embed_windows(
+        self, model: Model, windows: Dataset, advance: Callable[[int], None] | None = None
+    ) -> NDArray[np.float64]:
+        """Of walks that are cut already, as they are."""
+        unit_windows, parts = model.own_card.read_task_data(Recogniser).unit_windows, []
+        for chunk in self.encode_chunks(model, windows):
+            outputs = model.outputs(chunk.inputs)
+            parts.append(
+                pool_windows(outputs.reshape(-1, windows.spans.shape[1], outputs.shape[1]), unit_windows)
+            )
+            if advance:
+                advance(len(parts[-1]))
+        return np.concatenate(parts)
 
     def score(self, models: Sequence[Model], datasets: Sequence[Dataset]) -> Score:
-        """Several models' embeddings are joined end to end."""
+        """Several models' embeddings are joined end to end. A refused probe counts as wrong."""
         checks.check_gallery_and_probe(datasets[0])
-        tests, embeddings = [tested_clips(dataset) for dataset in datasets], []
+        tests, card = [tested_clips(dataset) for dataset in datasets], models[0].own_card
+        if not card.digest:  # Training asks after every epoch.
+            windows = even_windows(_in_model_unit(tests[0], card), card.preprocess.frames, _CURVE_WINDOWS)
+            return Score(**rank(unit_length(self.embed_windows(models[0], windows)), tests[0]))
+        embeddings = []
+        refused: dict[str, str] = {}
         for model, test in zip(models, tests, strict=True):
             if not np.array_equal(test.ids, tests[0].ids):
                 raise InputError(
                     f"{model.path} and {models[0].path} have different test walks, so they cannot be fused. "
                     "Give --protocol, or train them with the same one."
                 )
-            embeddings.append(unit_length(self.outputs_with_progress(model, test)))
-        return score_embeddings(np.concatenate(embeddings, 1), tests[0], datasets[0])
+            outputs, reasons = self.embed(model, test)
+            for split in ("gallery", "probe"):
+                check_some_are_left(test.split(split), reasons[test.splits == split])
+            refused |= announce_refusals(test, reasons)
+            embeddings.append(unit_length(outputs))
+        score = score_embeddings(np.concatenate(embeddings, 1), tests[0], _in_model_unit(datasets[0], card))
+        score.update({"refused": refused} if refused else {})
+        return score
 
     def costed_passes(self, passes: Dataset, card: Card) -> Dataset:
         """The central window of each walk."""
@@ -90,5 +161,10 @@ class GaitTask(PoseTask):
     def pictures(self, model: Model, clip: Dataset) -> Iterator[tuple[str, Picture]]:
         from lava_sgn.tasks.gait.pictures import gait_pictures
 
-        window = even_windows(clip, model.own_card.preprocess.frames, 1)
+        card = model.own_card
+        window = even_windows(_in_model_unit(clip, card), card.preprocess.frames, 1)
         return gait_pictures(model, next(self.encode_chunks(model, window)).inputs)
+
+
+def _in_model_unit(walks: Dataset, card: Card) -> Dataset:
+    return convert_units(walks, read_body(card).radius)

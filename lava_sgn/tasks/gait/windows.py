@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lava_sgn.data.dataset import Dataset
+from lava_sgn.tasks.gait.ranking import unit_length
 
 
 def windows_at(walks: Dataset, frames: int, places: NDArray[np.float64]) -> Dataset:
@@ -22,3 +23,8 @@ def windows_at(walks: Dataset, frames: int, places: NDArray[np.float64]) -> Data
 def even_windows(walks: Dataset, frames: int, count: int) -> Dataset:
     """`count` windows from end to end of each walk, or the central one."""
     return windows_at(walks, frames, np.linspace(0, 1, count)[None] if count > 1 else np.full((1, 1), 0.5))
+
+
+def pool_windows(outputs: NDArray[np.float64], unit_windows: bool) -> NDArray[np.float64]:
+    """(walks, windows, values) to (walks, values)."""
+    return np.asarray((unit_length(outputs) if unit_windows else outputs).mean(1))

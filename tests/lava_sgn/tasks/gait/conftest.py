@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 import lava_sgn
@@ -13,7 +15,7 @@ def walks(tmp_path_factory):
 @pytest.fixture(scope="session")
 def edge_run(walks, tmp_path_factory):
     run = tmp_path_factory.mktemp("gait-edge")
-    settings = {"gait.body": [48], "recognition.windows": 3, "recognition.validation": 0.25, "gait.scales": 3}
+    settings = {"gait.body": [48], "recognition.windows": 3, "gait.scales": 3}
     lava_sgn.train(walks, run, epochs=10, settings=settings, device="cpu")
     return run
 
@@ -21,3 +23,8 @@ def edge_run(walks, tmp_path_factory):
 @pytest.fixture(scope="session")
 def edge_net(edge_run, tmp_path_factory):
     return lava_sgn.export(edge_run, tmp_path_factory.mktemp("net") / "gait.net")["file"]
+
+
+@pytest.fixture
+def gallery(edge_net, walks, tmp_path):
+    return Path(lava_sgn.enrol(edge_net, walks, gallery=tmp_path / "people.json").gallery)

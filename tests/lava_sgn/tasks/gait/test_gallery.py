@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,17 @@ from typer.testing import CliRunner
 import lava_sgn
 from lava_sgn import InputError
 from lava_sgn.cli.app import app
+from lava_sgn.data.layout import get_layout
+from lava_sgn.stored import open_model
+from netx_export.files import read, write
+
+V1 = Path(__file__).parents[3] / "fixtures/v1"
 
 
-@pytest.fixture
-def gallery(edge_net, walks, tmp_path):
-    return Path(lava_sgn.enrol(edge_net, walks, gallery=tmp_path / "people.json")["gallery"])
+def replace_card(source, target, **changes):
+    network = read(Path(source))
+    write(replace(network, metadata={**network.metadata, "card": network.metadata["card"] | changes}), target)
+    return target
 
 
 def people(model, clips, gallery, **options):
@@ -37,7 +44,8 @@ def test_a_removed_person_becomes_unknown(edge_net, walks, gallery):
     assert people(edge_net, walk, gallery) == ["person009"]
     assert "person009" not in lava_sgn.enrol(gallery=gallery, remove="person009")["people"]
     assert "person009" not in gallery.read_text()
-    assert people(edge_net, walk, gallery) == [None] != people(edge_net, walk, gallery, threshold=2)
+    assert people(edge_net, walk, gallery, false_accept_rate=1e-4) == [None]
+    assert people(edge_net, walk, gallery, threshold=2) != [None]
 
 
 def test_the_file_is_private_and_holds_only_embeddings(edge_net, walks, gallery):
@@ -99,6 +107,11 @@ def test_bad_walks_and_thresholds_are_refused(edge_net, walks, gallery, tmp_path
         people(edge_net, tmp_path / "short.npy", gallery)
     with pytest.raises(InputError, match="from 0 to 2"):
         people(edge_net, walk, gallery, threshold=float("nan"))
+    for rate in (0, 1, float("nan")):
+        with pytest.raises(InputError, match="between 0 and 1"):
+            people(edge_net, walk, gallery, false_accept_rate=rate)
+    with pytest.raises(InputError, match="one of them"):
+        people(edge_net, walk, gallery, threshold=1, false_accept_rate=0.1)
     with pytest.raises(InputError, match="--person NAME"):
         lava_sgn.enrol(edge_net, walk, gallery=gallery)
 
@@ -112,16 +125,59 @@ def test_the_command_line_enrols_one_walk_and_identifies_without_torch(edge_net,
     assert "Walks added: 1." in enrolled.stdout
     script = "import sys; sys.modules['torch'] = None; from lava_sgn.cli.app import main; main()"
     command = [sys.executable, "-c", script, "identify", edge_net, walk, "--gallery", gallery]
-    assert f"{walk}: Ada" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert f"{walk}: Ada" in printed and "2.5 % of strangers" in printed
     assert "Removed Ada" in CliRunner().invoke(app, ["enrol", "--gallery", gallery, "--remove", "Ada"]).stdout
     with pytest.raises(InputError, match="Nobody is enrolled"):
         people(edge_net, walk, gallery)
 
 
-def test_enrolling_leaves_no_poses_in_the_cache(edge_net, walks, tmp_path, monkeypatch):
+def test_enrolling_and_identifying_leave_no_poses_in_the_cache(edge_net, walks, tmp_path, monkeypatch):
     monkeypatch.setenv("LAVA_SGN_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("lava_sgn.data.cache.LEAST_BYTES", 0)
     assert lava_sgn.enrol(edge_net, walks, gallery=tmp_path / "people.json")["added"] == 16
+    assert len(people(edge_net, sorted(walks.glob("probe/*/*.npy")), tmp_path / "people.json")) == 16
     assert not list(tmp_path.rglob("*.clips"))
     lava_sgn.evaluate(edge_net, walks)
     assert list(tmp_path.rglob("*.clips"))
+
+
+def test_a_video_leaves_no_poses_in_the_cache(tmp_path, monkeypatch):
+    from tests.video_files import use_square_finder, walk, write_video
+
+    layout = {"joints": get_layout("mediapipe33").joints[11:26], "parents": [-1, *range(14)]}
+    model = replace_card(V1 / "gait.net", tmp_path / "gait.net", layout=layout)
+    estimated, video = (
+        use_square_finder(monkeypatch, tmp_path / "cache"),
+        write_video(tmp_path / "a.mp4", walk()),
+    )
+    with pytest.raises(InputError, match="2D poses"):
+        lava_sgn.enrol(model, video, gallery=tmp_path / "new", person="Ada")
+    with pytest.raises(InputError, match="2D poses"):
+        lava_sgn.identify(model, video, gallery=V1 / "people.gallery")
+    assert len(estimated) == 2 and not (tmp_path / "cache").exists()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ({"windows": 0}, "damaged description"),
+        ({"strangers": {"distances": [1.0, 0.5], "shares": [0.1, 1.0]}}, "two rising lists"),
+        ({"body": {"radius": 0.5, "bones": [1.0]}}, "other bones"),
+        ({"body": {"radius": float("nan")}}, "damaged description"),
+        ({"strangers": None}, "Give --threshold"),
+    ],
+)
+def test_a_damaged_card_is_refused(edge_net, walks, gallery, tmp_path, damage, message):
+    task_data = open_model(edge_net).card.task_data | damage
+    model = replace_card(edge_net, tmp_path / "damaged.net", task_data=task_data)
+    with pytest.raises(InputError, match=message):
+        people(model, walks / "probe/person009/walk3.npy", gallery)
+
+
+def test_embeddings_of_another_length_are_refused(edge_net, walks, gallery):
+    gallery.write_text(json.dumps(json.loads(gallery.read_text()) | {"people": {"Ada": [[0.6, 0.8]]}}))
+    with pytest.raises(InputError, match="128 values"):
+        people(edge_net, walks / "probe/person009/walk3.npy", gallery)
+    with pytest.raises(InputError, match="128 values"):
+        lava_sgn.enrol(edge_net, walks, gallery=gallery)

@@ -9,9 +9,8 @@ from scipy.spatial.distance import cdist
 from lava_sgn.cli.gait import show_ranks
 from lava_sgn.data.layout import get_layout
 from lava_sgn.data.load import load
-from lava_sgn.tasks.gait.people import unknown_distance
 from lava_sgn.tasks.gait.ranking import rank, ranked
-from lava_sgn.tasks.gait.whitening import discriminant
+from lava_sgn.tasks.gait.whitening import discriminant, measure_scatter
 from tests.pose_files import flat, walker, write_rows
 
 ANGLES = ("000", "090", "180")
@@ -56,14 +55,18 @@ def test_casia_b_protocol_on_walks_with_a_known_answer(tmp_path, capsys):
         "cl": pytest.approx({"000": 0.25, "090": 0.25, "180": 0, "mean": 0.5 / 3}),
     }
     assert result["rank1"] == pytest.approx(5.25 / 9)
-    show_ranks(result | {"clips": 24, "gallery_clips": 6, "people": 2, "bone_lengths": result})
+    show_ranks(
+        result | {"clips": 24, "gallery_clips": 6, "people": 2, "interval": [0, 1], "bone_lengths": result}
+    )
     assert ["bg", "50.0%", "75.0%", "100.0%", "75.0%"] in map(str.split, capsys.readouterr().out.splitlines())
 
 
-def test_the_threshold_admits_nine_walks_in_ten():
-    # Person i has two walks, i + 1 apart, and everybody else is nearer than that.
-    walks = np.array([[0.0, person + 1] for person in range(10)]).reshape(-1, 1)
-    assert 9 <= unknown_distance(walks, np.arange(10).repeat(2).astype(str)) < 10
+def test_a_refused_walk_is_never_a_hit():
+    distances, same = (
+        np.array([[np.nan, np.nan, np.nan], [np.nan, 1, 2]]),
+        np.array([[True, True, False]] * 2),
+    )
+    assert ranked(distances, same) == pytest.approx([1 / 2, 1 / 2, 1 / 4])
 
 
 def test_whitening_finds_strangers_under_a_nuisance():
@@ -71,7 +74,11 @@ def test_whitening_finds_strangers_under_a_nuisance():
     people = np.arange(60).repeat(4)
     nuisance = 20 * rng.standard_normal((240, 1, 3)) @ rng.standard_normal((3, 12))
     features = rng.standard_normal((60, 1, 12))[people] + nuisance + 0.1 * rng.standard_normal((240, 5, 12))
-    weight, bias = discriminant(features[:160], people[:160].astype(str), 16, shrinkage=1e-4)
+    halves = [measure_scatter(features[some], people[some]) for some in (slice(60), slice(60, 160))]
+    np.testing.assert_allclose(
+        (halves[0] + halves[1]).within, measure_scatter(features[:160], people[:160]).within
+    )
+    weight, bias = discriminant(halves[0] + halves[1], 16, shrinkage=1e-4)
     assert np.mean((features[:160].mean(1) @ weight.T + bias) ** 2) == pytest.approx(1)
     strangers, same = features[160:].mean(1), people[160::2, None] == people[161::2]
     before, after = (ranked(cdist(x[::2], x[1::2]), same)[0] for x in (strangers, strangers @ weight.T))
