@@ -14,6 +14,7 @@ from lava_sgn.models.architecture import Architecture
 from lava_sgn.settings import (
     Edge,
     Gait,
+    Live,
     Loss,
     Neuron,
     NotNegative,
@@ -61,6 +62,7 @@ class Config(Section, frozen=True):
     edge: Edge = Edge()
     signal: SignalSgn = SignalSgn()
     sequence: Sequence = Sequence()
+    live: Live = Live()
     gait: Gait = Gait()
     graph: Architecture | None = None
     """A user's own network. It takes the place of `model`'s, which still gives the other defaults."""

@@ -17,6 +17,7 @@ Positive = Annotated[float, Meta(gt=0, le=1e30)]
 BelowOne = Annotated[float, Meta(ge=0, lt=1)]
 Widths = Annotated[tuple[Width, ...], Meta(min_length=1, max_length=16)]
 Scale = Annotated[float, Meta(ge=1, le=1024)]
+Lag = Annotated[int, Meta(ge=0, le=256)]
 Windows = Annotated[int, Meta(ge=1, le=256)]
 
 
@@ -106,6 +107,32 @@ class Sequence(Section, frozen=True):
     delay_steps: Annotated[int, Meta(ge=0, le=62)] = 12
     """The longest delay that a synapse can learn."""
     dropout: BelowOne = 0.1
+
+
+class Live(Section, frozen=True):
+    """A detector's network, how a stream is shown to it, and how it is trained."""
+
+    body: Widths = (256,)
+    dropout: BelowOne = 0.1
+    readout_leak: BelowOne = 0.5
+    steps_per_s: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
+    """0 is 15 for skeletons of a known frame rate, and otherwise about 24 steps to a typical action."""
+    lags: Annotated[tuple[Lag, ...], Meta(min_length=1, max_length=64)] = (0, 2, 4, 6, 8, 10, 13, 17)
+    """Each step is shown the landmarks, or an array's values, of so many steps ago."""
+    bone_lags: Annotated[tuple[Lag, ...], Meta(max_length=64)] = (6,)
+    """And every bone, of so many steps ago."""
+    delay_steps: Lag = 5
+    """How long after a moment the network is to say what it showed."""
+    scene_steps: Annotated[int, Meta(ge=8, le=4096)] = 64
+    """The length of what is trained on at a time."""
+    speed: Share = 0.3
+    """Scenes are played faster or slower by a factor of up to exp(speed)."""
+    validation: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
+    """The share of the training recordings that is kept aside to set the decoder."""
+
+    def __post_init__(self) -> None:
+        if self.scene_steps < 2 * self.delay_steps:
+            raise ValueError(f"scene_steps is {self.scene_steps}, and must be at least twice delay_steps")
 
 
 class Gait(Section, frozen=True):

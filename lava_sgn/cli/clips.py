@@ -22,7 +22,17 @@ HopFrames = Annotated[
     int | None,
     typer.Option(metavar="FRAMES", help="From one window to the next. By default, a quarter of one."),
 ]
-Fps = Annotated[float | None, typer.Option(metavar="RATE", help="Frames a second, to give times in seconds.")]
+Fps = Annotated[float | None, typer.Option(metavar="RATE", help="Frames a second, if the files do not say.")]
+AlwaysLabel = Annotated[
+    bool,
+    typer.Option("--always-label", help="Give every clip and window its likeliest class, however unlike it."),
+]
+Timeline = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Draw the timeline, as .png, .svg or .pdf.")
+]
+VideoOut = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Draw skeletons and labels into a copy of the video.")
+]
 
 
 def inspect(
@@ -43,17 +53,26 @@ def predict(
     window: WindowFrames = None,
     hop: HopFrames = None,
     fps: Fps = None,
+    always_label: AlwaysLabel = False,
+    plot: Timeline = None,
+    video_out: VideoOut = None,
     as_json: AsJson = False,
 ) -> None:
-    """Label clips, the stretches of a long recording, or a live feed."""
-    if clips != ["-"]:
-        emit(lava_sgn.predict(model, clips, window, hop, fps), as_json, _show_predictions)
+    """Label clips, or find the actions in long recordings or a live feed."""
+    if clips != ["-"] or plot or video_out:
+        found = lava_sgn.predict(
+            model, clips, window, hop, fps, always_label=always_label, plot=plot, video_out=video_out
+        )
+        emit(found, as_json, _show_result)
         return
-    from lava_sgn.commands.predict import predict_live, standard_input
+    from lava_sgn.data.feed import standard_input
 
     working.close()
-    for prediction in predict_live(model, standard_input(), window, hop, fps):
-        emit({"predictions": [prediction]}, as_json, _show_predictions)
+    for one in lava_sgn.predict_live(
+        model, standard_input(), window, hop, fps, always_label=always_label, starts=True
+    ):
+        line = {"predictions": [], "started": [one]} if one["end"] is None else {"predictions": [one]}
+        emit(line, as_json, _show_predictions)
         sys.stdout.flush()
 
 
@@ -79,11 +98,30 @@ def _show_data(result: dict[str, Any]) -> None:
         print(f"- {problem}")
 
 
+def _show_result(result: dict[str, Any]) -> None:
+    _show_predictions(result)
+    if not result["predictions"]:
+        print("No action was found.")
+    for key in ("plot", "video"):
+        if key in result:
+            print(f"Wrote {result[key]}.")
+
+
 def _show_predictions(result: dict[str, Any]) -> None:
-    for found in result["predictions"]:
-        place = found["clip"]
-        if "start_s" in found:
-            place += f", person {found['person']}, {found['start_s']:.2f} s to {found['end_s']:.2f} s"
-        elif "start" in found:
-            place += f", person {found['person']}, frames {found['start']} to {found['end'] - 1}"
-        print(f"{place}: {found['label']} ({found['score']:.0%})")
+    for found in [*result.get("started", ()), *result["predictions"]]:
+        verdict = (
+            "none of the classes" if found["label"] is None else f"{found['label']} ({found['score']:.0%})"
+        )
+        print(f"{found['clip']}{_place(found)}: {verdict}")
+
+
+def _place(found: dict[str, Any]) -> str:
+    if "start" not in found:
+        return ""
+    if found["end"] is None:
+        time = f"since {found['start_s']:.2f} s" if "start_s" in found else f"since frame {found['start']}"
+    elif "start_s" in found:
+        time = f"{found['start_s']:.2f} s to {found['end_s']:.2f} s"
+    else:
+        time = f"frames {found['start']} to {found['end'] - 1}"
+    return f", person {found['person']}, {time}"

@@ -22,7 +22,7 @@ def train(
     model: Annotated[
         str | None,
         Option(
-            help="edge (default), signal-sgn; for arrays sequence; for walks "
+            help="edge (default), signal-sgn; for arrays sequence; for recordings live; for walks "
             "gait-edge (default), gaitmixer, gaitformer, gaitgraph."
         ),
     ] = None,
@@ -113,9 +113,26 @@ def _show_accuracy(result: dict[str, Any]) -> None:
     if "rank1" in result:
         show_ranks(result)
         return
-    print(f"Accuracy {result['accuracy']:.1%} on {result['clips']:,} clips{_interval(result)}.")
+    if "accuracy" in result:
+        print(f"Accuracy {result['accuracy']:.1%} on {result['clips']:,} clips{_interval(result)}.")
     if clean := result.get("without_copies"):
         print(f"Accuracy {clean['accuracy']:.1%} on the {clean['clips']:,} that have no copy in training.")
+    if "f1" in result:
+        _show_detection(result)
+
+
+def _show_detection(result: dict[str, Any]) -> None:
+    print(
+        f"Finding {result['clips']:,} actions in {result['recordings']:,} recordings: F1 {result['f1']:.2f} "
+        f"(precision {result['precision']:.2f}, recall {result['recall']:.2f}), "
+        f"with {result['frame_accuracy']:.1%} of the frames right."
+    )
+    if result["false_alarms_per_minute"] is not None:
+        print(f"False alarms: {result['false_alarms_per_minute']:.2f} a minute of unlabelled time.")
+    if result["delay_s"] is not None:
+        print(f"Median delay: {result['delay_s']:.2f} s from an action's start.")
+    if "assumed_fps" in result:
+        print(f"The data has no frame rate, so these times assume {result['assumed_fps']:g} frames a second.")
 
 
 def show_score(result: dict[str, Any]) -> None:

@@ -23,6 +23,7 @@ def evaluate(
 ) -> Score:
     """Score runs or `.net` files on DATA's test split, or on all of it if it has none.
 
+    Where DATA has labelled stretches, a single action model is also scored as a detector in their recordings.
     Give `task` again if you trained with your own.
     """
     opened = [open_model(path) for path in ([models] if isinstance(models, str | PathLike) else models)]
@@ -31,7 +32,11 @@ def evaluate(
     datasets = [model.load(data, protocol) for model in opened]
     for model, dataset in zip(opened, datasets, strict=True):
         task_of(model).check_takes(model, dataset)
-    return (task or task_of(opened[0])).score(opened, datasets)
+    scorer = task or task_of(opened[0])
+    score = scorer.score(opened, datasets)
+    if task is None and len(opened) == 1 and datasets[0].recordings is not None:
+        score.update(scorer.score_recordings(opened[0], datasets[0]))
+    return score
 
 
 def outputs(model: ModelChoice, clips: Data | Sequence[str | PathLike[str]]) -> NDArray[np.float64]:

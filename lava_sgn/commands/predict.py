@@ -1,83 +1,82 @@
-"""`predict`: a label for a clip, timed segments for a long recording, or labels as a live feed arrives."""
+"""`predict`: a label for a clip, or the actions in a long recording or a live feed."""
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from dataclasses import replace
 from os import PathLike
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from pathlib import Path
 
 from lava_sgn.console import note
-from lava_sgn.data import limits
-from lava_sgn.data.catalogue import NOBODY
-from lava_sgn.data.clip import Track
+from lava_sgn.data.clip import Clip
+from lava_sgn.data.feed import standard_input
 from lava_sgn.data.given import Data, clip_paths, open_clips
-from lava_sgn.data.listing import list_clips
-from lava_sgn.data.parse import Parser
-from lava_sgn.data.problems import repair_notes
+from lava_sgn.data.problems import count_names
 from lava_sgn.data.readers.text import blaming
-from lava_sgn.data.windows import live_windows, stretches, window_starts
+from lava_sgn.data.video import check_estimator
+from lava_sgn.data.whole import read_recordings
 from lava_sgn.results import Prediction, Predictions
 from lava_sgn.stored import ModelChoice, open_model
 from lava_sgn.stored.model import Model
+from lava_sgn.stored.outputs import check_outputs
 from lava_sgn.tasks import task_of
+from lava_sgn.tasks.events import FEED, Detector, Findings, Watch, check_fps
 from netx_export.errors import InputError
 
-LIVE = "-"
+Clips = Data | Sequence[str | PathLike[str]]
 
 
 def predict(
     model: ModelChoice,
-    clips: Data | Sequence[str | PathLike[str]],
+    clips: Clips,
     window: int | None = None,
     hop: int | None = None,
     fps: float | None = None,
+    *,
+    always_label: bool = False,
+    plot: str | PathLike[str] | None = None,
+    video_out: str | PathLike[str] | None = None,
 ) -> Predictions:
-    """Label each clip; or, given `window` or `hop` in frames, each person's stretches of each recording.
+    """Label each clip, or find each person's actions in each recording.
 
-    `fps` adds times in seconds. The clip "-" is standard input, read to its end; see also `predict_live`.
+    A live model always does the second. A clip model does so if given `window` or `hop`, in frames, or for
+    whatever is far longer than its training clips. It gives no label where it sees none of its classes,
+    unless `always_label`. `fps` is the frame rate, where the files do not give it. `plot` draws the
+    timelines, and `video_out` draws into a copy of the video. The clip "-" is standard input.
     """
     paths = clip_paths(clips)
-    if paths and LIVE in map(str, paths):
-        if len(paths) > 1:
+    if paths and FEED in map(str, paths):
+        if len(paths) > 1 or plot or video_out:
             raise InputError(
-                '"-" reads standard input until it ends, so it cannot go with other clips. Give it alone.'
+                '"-" reads standard input until it ends, so it cannot go with other clips, --plot or '
+                "--video-out. Give it alone."
             )
-        return Predictions(predictions=list(predict_live(model, standard_input(), window, hop, fps)))
-    stored = _open_labelling_model(model)
-    if window is None and hop is None:
-        if fps is not None:
-            raise InputError("--fps times the segments that --window finds. Add --window FRAMES.")
-        dataset = open_clips(clips, stored.own_card.layout)
-        rows = zip(
-            dataset.ids.tolist(),
-            _probabilities(task_of(stored).outputs_with_progress(stored, dataset)),
-            strict=True,
-        )
-        return Predictions(predictions=[Prediction(clip=clip, **_verdict(stored, row)) for clip, row in rows])
-    if paths is None:
-        raise InputError("Windows are cut from files. Give arrays in memory clip by clip.")
-    window, hop = _window_and_hop(stored, window, hop, fps)
-    parser, predictions = Parser(stored.own_card.layout, everybody=True), []
-    for clip in (clip for path in paths for source in list_clips(path) for clip in parser.read(source)):
-        name = clip.about.id
-        if not clip.tracks:
-            raise InputError(f"{name}: {clip.about.left_out or NOBODY}. Give another clip.")
-        for repair in repair_notes([(name, clip.repairs)]):
-            note(repair)
-        # A recording shorter than the window is one window.
-        frames = min(window, max(len(track.poses) for track in clip.tracks))
-        people = [found for track in clip.tracks if (found := _segments(stored, name, track, frames, hop))]
-        if brief := len(clip.tracks) - len(people):
-            note(f"People left out of {name}, who were never seen for half a window: {brief}.")
-        for person, segments in enumerate(people):
-            for start, end, row in segments:
-                predictions.append(
-                    Prediction(clip=name, **_timing(person, start, end, fps), **_verdict(stored, row))
-                )
-    return Predictions(predictions=predictions)
+        feed = predict_live(model, standard_input(), window, hop, fps, always_label=always_label)
+        return Predictions(predictions=list(feed))
+    check_fps(fps)
+    opened = open_model(model)
+    detector = task_of(opened).detector(opened, Watch(window, hop, always_label))
+    check_outputs([plot, video_out], [model, *(paths or ())])
+    if video_out:
+        from lava_sgn.report.overlay import check_overlay
+
+        video = check_overlay(paths, video_out)
+    if plot:
+        from lava_sgn.report.timeline import check_picture
+
+        check_picture(Path(plot))
+    found = list(_predict_each(opened, detector, clips, fps))
+    predictions = [prediction for timeline in found for prediction in timeline.predictions]
+    result = Predictions(predictions=predictions)
+    if plot:
+        from lava_sgn.report.timeline import plot_timelines
+
+        plot_timelines(found, Path(plot))
+        result["plot"] = str(plot)
+    if video_out:
+        from lava_sgn.report.overlay import write_overlay
+
+        write_overlay(video, video_out, predictions)
+        result["video"] = str(video_out)
+    return result
 
 
 def predict_live(
@@ -86,81 +85,54 @@ def predict_live(
     window: int | None = None,
     hop: int | None = None,
     fps: float | None = None,
+    *,
+    always_label: bool = False,
+    starts: bool = False,
 ) -> Iterator[Prediction]:
-    """Yield a prediction as each person's window fills, from a JSON line for each frame."""
-    stored = _open_labelling_model(model)
-    task, card, first = task_of(stored), stored.own_card, np.zeros(1, dtype=np.int64)
-    window, hop = _window_and_hop(stored, window, hop, fps)
+    """Yield predictions as a JSON line for each frame comes in.
+
+    A clip model gives each person's labelled windows, and a live model each action once it is over. With
+    `starts` it also gives each when it begins, with an `end` of None.
+    """
+    check_fps(fps)
+    opened = open_model(model)
+    found = task_of(opened).detector(opened, Watch(window, hop, always_label)).follow(lines, fps)
     with blaming("The live feed"):
-        for found in live_windows(lines, card.layout, card.dims, window, hop):
-            (row,) = _probabilities(
-                task.outputs(stored, stretches(found.poses, first, window, card.layout, LIVE))
-            )
-            yield Prediction(
-                clip=LIVE, **_timing(found.person, found.start, found.end, fps), **_verdict(stored, row)
-            )
+        yield from (prediction for prediction in found if starts or prediction["end"] is not None)
 
 
-def standard_input() -> Iterator[str]:
-    while line := sys.stdin.buffer.readline(limits.LINE_CHARACTERS + 1):
-        if len(line) > limits.LINE_CHARACTERS:
-            raise InputError(
-                f"a line is beyond the limit of {limits.LINE_CHARACTERS:,} bytes. Send one frame a line."
-            )
-        yield line.decode("utf-8-sig")
+def _predict_each(model: Model, detector: Detector, clips: Clips, fps: float | None) -> Iterator[Findings]:
+    layout = model.own_card.layout
+    if not detector.labels_clips:
+        yield from (_find_actions(model, detector, clip, fps) for clip in read_recordings(clips, layout))
+        return
+    dataset = open_clips(clips, layout)
+    check_estimator(model.own_card.estimator, dataset.estimator)
+    if fps:
+        dataset = replace(dataset, fps=fps / dataset.frame_steps)
+    labels, names = detector.label(dataset), dataset.ids.tolist()
+    long = [name for name, label in zip(names, labels, strict=True) if label is None]
+    if long:
+        note(f"Searched window by window, being far longer than the training clips: {count_names(long)}.")
+    recordings = {clip.about.id: clip for clip in read_recordings(clips, layout, set(long))} if long else {}
+    for index, (name, label) in enumerate(zip(names, labels, strict=True)):
+        if label is None:
+            yield _find_actions(model, detector, recordings[name], fps)
+        else:
+            yield Findings(name, int(dataset.starts[index]), int(dataset.ends[index]), fps, [label])
 
 
-def _open_labelling_model(path: ModelChoice) -> Model:
-    stored = open_model(path)
-    if not stored.own_card.classes:
-        raise InputError(
-            f"{stored.path} tells people apart by their gait, and has no labels. Use enrol and identify."
-        )
-    return stored
-
-
-def _window_and_hop(stored: Model, window: int | None, hop: int | None, fps: float | None) -> tuple[int, int]:
-    """By default, as long as a typical training clip, and four to a window's length."""
-    window = max(stored.own_card.typical_frames, 1) if window is None else window
-    hop = max(window // 4, 1) if hop is None else hop
-    for flag, frames in (("--window", window), ("--hop", hop)):
-        if not 1 <= frames <= limits.FRAMES_PER_CLIP:
-            raise InputError(f"{flag} is {frames}. Give 1 to {limits.FRAMES_PER_CLIP:,} frames.")
-    if fps is not None and not 0 < fps < np.inf:
-        raise InputError(f"--fps is {fps}. Give the number of frames in a second.")
-    return window, hop
-
-
-def _probabilities(logits: NDArray[np.float64]) -> NDArray[np.float64]:
-    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
-
-
-def _segments(
-    stored: Model, name: str, track: Track, window: int, hop: int
-) -> list[tuple[int, int, NDArray[np.float64]]]:
-    """(start, end, mean probabilities) for each run of windows with one label. Overlaps are halved."""
-    starts = window_starts(track, window, hop)
-    if not len(starts):
-        return []
-    windows = stretches(track.poses, starts, window, stored.own_card.layout, name)
-    rows = _probabilities(task_of(stored).outputs_with_progress(stored, windows))
-    ends = np.minimum(starts + window, len(track.poses))
-    apart = starts[1:] > ends[:-1]
-    middles = (starts[1:] + ends[:-1]) // 2
-    starts[1:], ends[:-1] = np.where(apart, starts[1:], middles), np.where(apart, ends[:-1], middles)
-    runs = np.cumsum([0, *(apart | (np.diff(rows.argmax(axis=1)) != 0))])
-    edges = np.append(track.numbers, track.numbers[-1] + 1)
-    groups = (list(group) for _, group in groupby(range(len(runs)), key=runs.__getitem__))
-    return [(int(edges[starts[own[0]]]), int(edges[ends[own[-1]]]), rows[own].mean(axis=0)) for own in groups]
-
-
-def _timing(person: int, start: int, end: int, fps: float | None) -> dict[str, Any]:
-    seconds = {"start_s": start / fps, "end_s": end / fps} if fps else {}
-    return {"person": person, "start": start, "end": end, **seconds}
-
-
-def _verdict(stored: Model, probabilities: NDArray[np.float64]) -> dict[str, Any]:
-    classes, best = stored.own_card.classes, int(probabilities.argmax())
-    scores = dict(zip(classes, probabilities.tolist(), strict=True))
-    return {"label": classes[best], "score": scores[classes[best]], "scores": scores}
+def _find_actions(model: Model, detector: Detector, clip: Clip, fps: float | None) -> Findings:
+    if not detector.labels_clips:
+        check_estimator(model.own_card.estimator, clip.about.estimator)
+    name, fps, numbers = clip.about.id, fps or clip.about.fps or None, clip.numbers
+    numbers_a_row = (numbers[-1] - numbers[0]) / (len(numbers) - 1) if len(numbers) > 1 else 1
+    people = detector.find(clip.tracks, name, fps and float(fps / numbers_a_row))
+    if brief := people.count(None):
+        note(f"People left out of {name}, who were never seen for half a window: {brief}.")
+    predictions = [
+        event.renumbered(track).as_prediction(name, person, fps)
+        for person, (track, events) in enumerate(zip(clip.tracks, people, strict=True))
+        for event in events or ()
+    ]
+    return Findings(name, int(numbers[0]), int(numbers[-1]) + 1, fps, predictions)

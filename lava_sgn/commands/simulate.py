@@ -37,7 +37,8 @@ def simulate(
     """Run MODEL on DATA's test clips in the engine, in Lava or as compiled C.
 
     `save_spikes` gets an array for each layer, (passes, steps, sites, channels). Each person of a clip is one
-    pass, and where any clip has several, an array `clip_of_run` says whose each is.
+    pass, and where any clip has several, an array `clip_of_run` says whose each is. Passes of unequal
+    lengths are joined into one, and an array `steps_of_run` has their lengths.
     """
     path = None if save_spikes is None else Path(save_spikes)
     if path and (path.suffix != ".npz" or path.is_dir()):
@@ -69,8 +70,8 @@ def simulate(
     return Simulation(
         backend=backend,
         clips=len(workload.ids),
-        runs=activity.runs,
-        steps=activity.steps,
+        runs=len(workload.owners),
+        steps=activity.runs * activity.steps // len(workload.owners),
         seconds=seconds,
         clips_per_s=len(workload.ids) / seconds,
         layers=rows,
@@ -87,15 +88,20 @@ def _spike_file(path: Path, workload: Workload) -> Iterator[Callable[[Mapping[st
     with replacing(path) as partial, tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
         waiting = {name: Path(folder, str(index)) for index, name in enumerate(dtypes)}
 
+        steps: list[int] = []
+
         def append(outputs: Mapping[str, Integers]) -> None:
+            passes, length = outputs[network.output.name].shape[:2]
+            steps.extend([length] * passes)
             for name, values in outputs.items():
                 with waiting[name].open("ab") as file:
                     file.write(np.ascontiguousarray(values, dtypes[name]).data)
 
         yield append
+        joined = len(set(steps)) > 1
         with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for node in network.populations:
-                shape = (len(workload.owners), workload.shape[0], node.sites, node.channels)
+                shape = (*((1, sum(steps)) if joined else (len(steps), steps[0])), node.sites, node.channels)
                 header = {"descr": dtypes[node.name], "fortran_order": False, "shape": shape}
                 with (
                     archive.open(f"{node.name}.npy", "w", force_zip64=True) as member,
@@ -103,6 +109,9 @@ def _spike_file(path: Path, workload: Workload) -> Iterator[Callable[[Mapping[st
                 ):
                     np.lib.format.write_array_header_1_0(member, header)
                     shutil.copyfileobj(values, member)
+            if joined:
+                with archive.open("steps_of_run.npy", "w", force_zip64=True) as member:
+                    np.save(member, steps)
             if len(workload.owners) != len(workload.ids):
                 with archive.open("clip_of_run.npy", "w", force_zip64=True) as member:
                     np.save(member, workload.ids[workload.owners])

@@ -9,11 +9,9 @@ from numpy.typing import NDArray
 
 from lava_sgn.data.clip import Track
 from lava_sgn.data.dataset import Dataset
-from lava_sgn.data.gaps import detected, fill
-from lava_sgn.data.layout import NO_SKELETON, Layout
-from lava_sgn.data.readers.detections import gather, parse_json, people_in
-from lava_sgn.data.readers.text import blaming
-from lava_sgn.data.recording import as_floats
+from lava_sgn.data.feed import read_feed
+from lava_sgn.data.gaps import fill
+from lava_sgn.data.layout import Layout
 from lava_sgn.data.tracking import Tracker
 from netx_export.errors import InputError
 
@@ -50,13 +48,8 @@ def live_windows(lines: Iterable[str], layout: Layout, dims: int, window: int, h
     recent: dict[int, deque[NDArray[np.float32]]] = {}
     due: dict[int, int] = {}
     unseen = np.full((len(layout.joints), dims), np.nan, dtype=np.float32)
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        frame += 1
-        with blaming(f"line {number}"):
-            poses = _poses(line, layout, dims)
-            in_view = dict(zip(tracker.follow(frame, poses), poses, strict=True))
+    for frame, poses in enumerate(read_feed(lines, layout, dims)):
+        in_view = dict(zip(tracker.follow(frame, poses), poses, strict=True))
         recent = {person: recent.get(person) or deque(maxlen=window) for person in tracker.last}
         due = {person: due.get(person, frame + window - 1) for person in recent}
         for person, held in recent.items():
@@ -77,24 +70,6 @@ def live_windows(lines: Iterable[str], layout: Layout, dims: int, window: int, h
                 f"nobody was in view for long enough in its {frame + 1} frames. Send a JSON line a frame."
             )
         yield from short
-
-
-def _poses(line: str, layout: Layout, dims: int) -> NDArray[np.float32]:
-    """(people, joints, dims), with NaN for an undetected joint."""
-    if layout == NO_SKELETON:
-        values = as_floats(parse_json(line))
-        if values.size != dims or not np.isfinite(values).all():
-            raise InputError(f"it is not a list of {dims} finite numbers. Send one for each channel.")
-        return values.reshape(1, 1, dims)
-    people = people_in(parse_json(line))
-    if not people:
-        return np.zeros((0, len(layout.joints), dims), dtype=np.float32)
-    points, _ = detected(gather([(0, people)], layout), layout)
-    if points.shape[2] != dims:
-        raise InputError(
-            f"its poses are {points.shape[2]}D, but the model was trained on {dims}D ones. Send those."
-        )
-    return points
 
 
 def _window(

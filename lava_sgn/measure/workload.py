@@ -127,6 +127,18 @@ class _Clips(Workload):
 
 
 @dataclass(frozen=True, eq=False)
+class Recordings(_Clips):
+    """For a model that takes any number of steps. Passes differ in length, so each is a chunk of its own."""
+
+    def inputs(self, clips: slice) -> Integers:
+        """Only the first pass."""
+        return next(self.task.encode_chunks(self.model, self.passes.take(clips))).inputs
+
+    def chunks(self, record: bool = False) -> Iterator[Integers]:
+        return (chunk.inputs for chunk in self.task.encode_chunks(self.model, self.passes))
+
+
+@dataclass(frozen=True, eq=False)
 class _Integers(Workload):
     """For a file made elsewhere: inputs in SLAYER's order, and perhaps the index of each one's class."""
 
@@ -170,12 +182,13 @@ class _Integers(Workload):
 
 
 def add_activity(total: Activity | None, more: Activity) -> Activity:
-    """The activity of the chunks so far, if any, and of one more."""
+    """The activity of the chunks so far, if any, and of one more. Unequal runs become one long one."""
     if total is None:
         return more
+    alike = total.steps == more.steps
     return Activity(
-        total.runs + more.runs,
-        more.steps,
+        total.runs + more.runs if alike else 1,
+        more.steps if alike else total.runs * total.steps + more.runs * more.steps,
         {name: total.events[name] + events for name, events in more.events.items()},
         {name: total.coincidences[name] + pairs for name, pairs in more.coincidences.items()},
     )
@@ -202,6 +215,9 @@ def open_workload(
     if labels is not None:
         raise InputError(f"--labels is for files made elsewhere. {opened.path} takes its labels from DATA.")
     task, dataset = task_of(opened), opened.load(data)
+    if opened.card.inputs.steps is None:
+        passes = task.cut(tested_clips(dataset), opened.card).take(slice(limit))
+        return Recordings(opened, dataset.name, task, dataset, passes)
     passes = task.cut(tested_clips(dataset).take(slice(limit)), opened.card)
     return _Clips(opened, dataset.name, task, dataset, passes)
 

@@ -12,6 +12,7 @@ from lava_sgn.models.custom import build_graph
 from lava_sgn.models.edge import add_edge
 from lava_sgn.models.gait import BACKBONES, Embedder
 from lava_sgn.models.gait_edge import add_gait_edge
+from lava_sgn.models.live import live_architecture
 from lava_sgn.models.sequence import sequence_architecture
 from lava_sgn.models.signal_sgn import add_signal_sgn
 
@@ -21,6 +22,9 @@ def build(config: Config, card: Card) -> nn.Module:
     style = Style(config.neurons, config.kernels, config.neuron.leak, config.neuron.surrogate_width)
     if config.graph or config.model == "sequence":
         architecture = config.graph or sequence_architecture(shape.channels, outputs, config.sequence)
+        return build_graph(architecture, style, shape.steps, shape.unit, shape.bits)
+    if config.model == "live":
+        architecture = live_architecture(shape.channels, outputs, config.live)
         return build_graph(architecture, style, shape.steps, shape.unit, shape.bits)
     if config.model in BACKBONES:
         return Embedder(config.model, card.layout, card.dims, card.preprocess, config.gait)

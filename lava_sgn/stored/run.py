@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -47,7 +48,17 @@ class TorchModel(Model):
             )
         return self.counted_network
 
-    @cached_property
+    @property
+    def own_card(self) -> Card:
+        """With the readout's scale as it is now, since that changes during a training."""
+        card = super().own_card
+        return (
+            replace(card, score_per_volt=self.graph.readout.score_per_volt)
+            if isinstance(self.module, Graph)
+            else card
+        )
+
+    @property
     def counted_network(self) -> Network:
         """As `network`, but float and relu models give their shape, to be counted by `activities`."""
         # `init` is a path of the user's, and files get passed on.
@@ -75,6 +86,7 @@ class TorchModel(Model):
         for piece in self._pieces(inputs):
             emitted = self.graph.trace(piece)
             scores = emitted[READOUT]
+            scores = scores[:, -1] if scores.ndim == 3 else scores  # a leaky readout gives every step's
             emitted[READOUT] = torch.zeros_like(scores).expand(piece.shape[1], -1, -1)[:, :, None]
             yield emitted, scores.double().cpu().numpy()
 
@@ -123,6 +135,15 @@ class Run(TorchModel):
         module = build_to_load(config, card)
         load_weights(module, read_tensors(folder.weights), folder.weights)
         super().__init__(path, card, config, module.to(device).eval())
+
+    @property
+    def own_card(self) -> Card:
+        assert self.card is not None
+        return self.card
+
+    @cached_property
+    def counted_network(self) -> Network:
+        return super().counted_network
 
     def outputs(self, inputs: Integers) -> NDArray[np.float64]:
         """An integer network runs in the engine, which is faster."""

@@ -5,22 +5,22 @@ from lava_sgn.stored.model import Model
 from lava_sgn.tasks.actions import ActionTask
 from lava_sgn.tasks.arrays import ArrayTask
 from lava_sgn.tasks.base import Task
+from lava_sgn.tasks.detection.task import DetectionTask
 from lava_sgn.tasks.gait.task import GaitTask
 from netx_export.errors import InputError
 
-TASKS: tuple[Task, ...] = (ActionTask(), ArrayTask(), GaitTask())
-"""Data goes to the first that takes it."""
+TASKS: tuple[Task, ...] = (DetectionTask(), ActionTask(), ArrayTask(), GaitTask())
+"""Data goes to the first that claims it."""
 
 
 def task_for(dataset: Dataset, model: str | None = None) -> Task:
     """The task of training `model`, or by default the data's own."""
-    suited = [task for task in TASKS if task.takes(dataset)]
-    for task in suited:
-        if model is None or model in task.models:
+    for task in TASKS:
+        if task.claims(dataset) if model is None else model in task.models and task.takes(dataset):
             return task
     wanted = next(task for task in TASKS if model in task.models)
     raise InputError(
-        f"{dataset.name} holds {suited[0].name} data, but {model} is for {wanted.name} data. "
+        f"{dataset.name} holds {dataset.task} data, but {model} is for {wanted.name} data. "
         f"Leave --model out, or give such data: {wanted.data_advice}"
     )
 

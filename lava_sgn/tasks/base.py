@@ -1,6 +1,7 @@
 """What every task offers. Only the methods that train or draw may import torch."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -11,9 +12,11 @@ from lava_sgn import console
 from lava_sgn.card import FORMAT_VERSION, Card, InputShape, damaged_card
 from lava_sgn.config import Config
 from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.layout import NO_SKELETON
 from lava_sgn.data.preprocess import Encoded, mean_by_clip
 from lava_sgn.results import Score
 from lava_sgn.stored.model import Model
+from lava_sgn.tasks.events import Detector, Watch
 from lava_sgn.tasks.pictures import Maps, Picture
 from lava_sgn.training.objective import Objective
 from netx_export.errors import InputError
@@ -37,6 +40,10 @@ class Task:
 
     def takes(self, dataset: Dataset) -> bool:
         return dataset.task == self.name
+
+    def claims(self, dataset: Dataset) -> bool:
+        """Whether such data is for this task unless a model is named."""
+        return self.takes(dataset)
 
     def check_takes(self, model: Model, dataset: Dataset) -> None:
         if not self.takes(dataset):
@@ -89,10 +96,8 @@ class Task:
         raise NotImplementedError
 
     def check_model(self, model: Model) -> None:
-        try:
+        with checking_card(model):
             self.check_card(model.own_card)
-        except (InputError, msgspec.ValidationError) as error:
-            raise damaged_card(model.path, str(error).rstrip(".")) from error
 
     def cut(self, clips: Dataset, card: Card) -> Dataset:
         """With a track for each pass through the network. By default, that is each person."""
@@ -105,18 +110,11 @@ class Task:
     def encode_chunks(self, model: Model, passes: Dataset) -> Iterator[Encoded]:
         """As `encode`, in chunks of bounded size."""
         card = model.own_card
-        if passes.dims != card.dims:
-            raise InputError(
-                f"{passes.name} has {self.describe_dims(passes.dims)}, but {model.path} was trained on "
-                f"{self.describe_dims(card.dims)}."
-            )
+        check_dims(model, passes.name, passes.dims)
         values = (card.inputs.steps or 1) * card.inputs.sites * card.inputs.channels * passes.spans.shape[1]
         size = min(max(_CHUNK_VALUES // values, 1), 256)
         for start in range(0, len(passes), size):
             yield self.encode(passes.take(slice(start, start + size)), card)
-
-    def describe_dims(self, dims: int) -> str:
-        return f"{dims}D poses"
 
     def outputs(
         self, model: Model, clips: Dataset, advance: Callable[[int], None] | None = None
@@ -137,6 +135,26 @@ class Task:
         """Of one model, or of several fused. Each has its own reading of DATA in `datasets`."""
         raise NotImplementedError
 
+    def detector(self, model: Model, watch: Watch) -> Detector:
+        """What `predict` runs."""
+        raise InputError(
+            f"{model.path} is for {self.name} data, and gives no labels. Use enrol and identify."
+        )
+
+    def score_recordings(self, model: Model, dataset: Dataset) -> dict[str, Any]:
+        """What `evaluate` adds to one model's `score`, where the clips are stretches of recordings."""
+        return {}
+
+    def steps_per_s(self, card: Card) -> float:
+        """For a model that takes any number of steps, and so runs all the time."""
+        raise NotImplementedError
+
+    def labelled_steps(
+        self, model: Model, dataset: Dataset, passes: Dataset
+    ) -> Iterator[tuple[Encoded, NDArray[np.bool_]]]:
+        """For such a model: each pass, with which of its steps are in a labelled stretch of `dataset`."""
+        raise NotImplementedError
+
     def costed_passes(self, passes: Dataset, card: Card) -> Dataset:
         """Those whose events `profile` counts."""
         return passes
@@ -153,3 +171,21 @@ class Task:
         emitted = {"input": inputs, **simulate(model.network(), inputs, record=True).outputs}
         panels = {name: values[0].reshape(inputs.shape[1], -1) for name, values in emitted.items()}
         yield "spikes", Maps("The input, and each layer's spikes", dict(list(panels.items())[:-1]))
+
+
+@contextmanager
+def checking_card(model: Model) -> Iterator[None]:
+    """Whatever is refused inside is reported as damage to the model's card."""
+    try:
+        yield
+    except (InputError, msgspec.ValidationError) as error:
+        raise damaged_card(model.path, str(error).rstrip(".")) from error
+
+
+def check_dims(model: Model, name: str, dims: int) -> None:
+    card = model.own_card
+    form = "{} channels" if card.layout == NO_SKELETON else "{}D poses"
+    if dims != card.dims:
+        raise InputError(
+            f"{name} has {form.format(dims)}, but {model.path} was trained on {form.format(card.dims)}."
+        )

@@ -1,56 +1,44 @@
 """What the tasks that give each clip one label have in common."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec.structs import replace
 from natsort import natsorted
 from numpy.typing import NDArray
 
 from lava_sgn import console
 from lava_sgn.card import Card
-from lava_sgn.config import Config
+from lava_sgn.config import Config, as_table
 from lava_sgn.data import splits
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.preprocess import Encoded
 from lava_sgn.results import Score
 from lava_sgn.stored.model import Model, tested_clips
-from lava_sgn.tasks.base import Task
+from lava_sgn.tasks.base import checking_card
+from lava_sgn.tasks.detection.judging import score_detector
+from lava_sgn.tasks.events import Detector, Watch
+from lava_sgn.tasks.gate import measure_gate, read_gate
+from lava_sgn.tasks.labelled import LabelledTask, check_known
 from lava_sgn.tasks.metrics import score_labels
+from lava_sgn.tasks.windowed import WindowedDetector
 from lava_sgn.training.objective import Batch, Objective
 from netx_export.errors import InputError
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from torch import Tensor, nn
 
 Augmenter = Callable[[NDArray[np.intp], np.random.Generator], Encoded]
 """From indices of training clips to their inputs, randomly changed."""
 
 
-class Classification(Task):
+class Classification(LabelledTask):
     """A task with other targets replaces `check`, `classes`, `targets`, `loss` and `score`."""
 
     metric = "accuracy"
-
-    def split(self, dataset: Dataset) -> Dataset:
-        return splits.hold_out(dataset) if (dataset.splits == "").all() else dataset
-
-    def assign_folds(self, dataset: Dataset, folds: int | str) -> NDArray[np.intp]:
-        return splits.assign_folds(dataset, folds)
-
-    def check(self, dataset: Dataset) -> None:
-        classes = set(dataset.split("train").labels)
-        if "" in classes or len(classes) < 2:
-            raise InputError(
-                f"{dataset.name} needs training clips of two or more classes, each with a label. "
-                "Put each class's clips in a folder of its own."
-            )
-        if "test" not in dataset.splits:
-            raise InputError(f"{dataset.name} has no test clips. Add some, or give no split and one is made.")
-        if unseen := sorted(set(dataset.labels) - classes):
-            raise InputError(
-                f'Class "{unseen[0]}" of {dataset.name} has test clips but none to train on. Add some.'
-            )
 
     def classes(self, train: Dataset) -> tuple[str, ...]:
         """A name for each output of the network."""
@@ -78,6 +66,14 @@ class Classification(Task):
     def objective(self, train: Dataset, config: Config, card: Card) -> Objective:
         return ShuffledClips(self, train, config, card)
 
+    def finish(self, module: "nn.Module", train: Dataset, config: Config, card: Card) -> Card:
+        from lava_sgn.stored.run import TorchModel
+
+        if set(train.labels) != set(card.classes):  # a task with other targets
+            return card
+        model = TorchModel(Path(card.model), card, config, module.eval())
+        return replace(card, gate=as_table(measure_gate(train, card, partial(self.outputs, model))))
+
     def fusion_weight(self, card: Card) -> float:
         return 1.0
 
@@ -85,11 +81,7 @@ class Classification(Task):
         """The models' logits are fused by clip id and class name."""
         tests = [tested_clips(dataset) for dataset in datasets]
         classes, test = models[0].own_card.classes, tests[0]
-        if unknown := sorted(set(test.labels) - set(classes)):
-            raise InputError(
-                f'{test.name} has clips labelled "{unknown[0]}", which {models[0].path} does not know. '
-                f"Its classes are: {', '.join(classes)}. Use `predict` for clips without those labels."
-            )
+        check_known(models[0], test)
         fused = np.zeros((len(test), len(classes)))
         for model, clips in zip(models, tests, strict=True):
             card = model.own_card
@@ -107,6 +99,17 @@ class Classification(Task):
             clean = score_labels(classes, test.labels[new], fused[new])
             result["without_copies"] = Score(clips=clean.clips, accuracy=clean.accuracy)
         return result
+
+    def detector(self, model: Model, watch: Watch) -> Detector:
+        with checking_card(model):
+            gate = read_gate(model.own_card)
+        return WindowedDetector(self, model, gate, watch)
+
+    def score_recordings(self, model: Model, dataset: Dataset) -> dict[str, Any]:
+        detector = self.detector(model, Watch())
+        score = score_detector(detector, tested_clips(dataset), read_gate(model.own_card).fps)
+        score["detections_by_class"] = score.pop("by_class")
+        return score
 
     def score_costed(
         self, model: Model, dataset: Dataset, costed: Dataset, outputs: NDArray[np.float64]

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import tracemalloc
 from itertools import cycle, islice, pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +13,8 @@ import lava_sgn
 from lava_sgn import InputError
 from lava_sgn.cli.app import app
 from lava_sgn.commands.predict import predict, predict_live
-from lava_sgn.data.synthetic import write_actions
+from lava_sgn.data.synthetic import _bone_scales, _film, write_actions
+from lava_sgn.tasks.windowed import _smooth
 from tests.pose_files import save, wide_rows, write_rows
 
 STORY = ("squat", "wave", "walk")
@@ -64,7 +66,11 @@ def test_a_long_recording_gives_timed_segments_for_each_person(net, clips, tmp_p
         *((0, name, 2 * place, 2 * place + 2) for place, name in enumerate(STORY)),
         (1, "wave", 2, 6),
     ]
-    overlapping = [one for one in predict(net, file, window=40, hop=7)["predictions"] if one["person"] == 0]
+    overlapping = [
+        one
+        for one in predict(net, file, window=40, hop=7, always_label=True)["predictions"]
+        if one["person"] == 0
+    ]
     assert (overlapping[0]["start"], overlapping[-1]["end"]) == (0, 120)
     assert all(a["end"] == b["start"] and a["label"] != b["label"] for a, b in pairwise(overlapping))
     at = {frame: one["label"] for one in overlapping for frame in range(one["start"], one["end"])}
@@ -86,7 +92,7 @@ def test_a_live_window_scores_as_the_same_frames_do_in_a_file(net, clips, tmp_pa
         a if frame % 2 == 0 else b
         for frame, (a, b) in enumerate(zip(lines(one, other), lines(other, one), strict=True))
     ]
-    found = list(predict_live(net, feed, window=40, hop=20))
+    found = list(predict_live(net, feed, window=40, hop=20, always_label=True))
     assert [(live["person"], live["start"]) for live in found] == [
         (p, s) for s in (0, 20, 40) for p in (0, 1)
     ]
@@ -99,7 +105,7 @@ def test_a_live_window_scores_as_the_same_frames_do_in_a_file(net, clips, tmp_pa
 
 def test_an_endless_feed_of_people_who_come_and_go_takes_no_more_memory(net, clips):
     visits = cycle(lines(clips["wave"][:20], clips["walk"][:20] + 2) + ["[]"] * 31)
-    feed, used = predict_live(net, visits, window=20, hop=20), []
+    feed, used = predict_live(net, visits, window=20, hop=20, always_label=True), []
     next(feed)
     tracemalloc.start()
     for count in (20, 80):
@@ -138,9 +144,57 @@ def test_the_command_prints_for_people(net, clips, tmp_path):
         ((9, 15, 2), {"window": 4}, r"a\.npy has 2D poses"),
         ((0, 15, 3), {"window": 4}, r"a\.npy: nobody"),
         ((9, 15, 3), {"window": 0}, "--window is 0"),
-        ((9, 15, 3), {"fps": 30}, "Add --window"),
+        ((9, 15, 3), {"fps": 0}, "--fps is 0"),
     ],
 )
 def test_bad_input(net, tmp_path, shape, options, message):
     with pytest.raises(InputError, match=message):
         predict(net, save(tmp_path / "a.npy", np.random.default_rng(0).normal(size=shape)), **options)
+
+
+def idle(frames, seed=0):
+    """Somebody who stands and sways a little, before a noisy sensor."""
+    return _film(
+        {}, _bone_scales(np.random.default_rng(seed)), frames, np.random.default_rng(seed), fidget=0.03
+    )
+
+
+def test_a_frozen_pose_and_idle_movement_get_no_label(net, clips):
+    still = [poses[20:21].repeat(40, axis=0) for poses in clips.values()] + [
+        idle(40, seed) for seed in range(4)
+    ]
+    assert {one.label for one in predict(net, still).predictions} == {None}
+    assert None not in {one.label for one in predict(net, still, always_label=True).predictions}
+    assert predict(net, idle(300), window=40).predictions == [] == list(predict_live(net, lines(idle(100))))
+
+
+def test_a_file_of_format_1_gives_a_frozen_pose_no_label_either(tmp_path):
+    stored = Path(__file__).parents[2] / "fixtures/v1"
+    wave = np.load(stored / "wave.npy")
+    frozen = wave[:1] + np.random.default_rng(0).normal(0, 0.01, wave.shape)
+    moving, still = predict(stored / "chain.net", [wave, frozen]).predictions
+    assert moving.label is not None and still.label is None
+    shown = CliRunner().invoke(
+        app, ["predict", str(stored / "chain.net"), str(save(tmp_path / "a.npy", frozen))]
+    )
+    assert "none of the classes" in shown.stdout
+
+
+def test_a_recording_far_longer_than_the_training_clips_is_searched(net, clips, tmp_path):
+    rest = clips["squat"][:1].repeat(160, axis=0)
+    long = save(tmp_path / "long.npy", np.concatenate([rest, clips["squat"], rest]))
+    found, short = predict(net, [long, save(tmp_path / "short.npy", clips["wave"])]).predictions
+    assert found.label == "squat" and 145 <= found.start < 180 < found.end <= 215
+    assert short.label == "wave" and "start" not in short
+
+
+def test_votes_are_smoothed_by_nearness():
+    votes, starts = np.random.default_rng(0).random((6, 3)), np.array([0, 4, 8, 12, 13, 40])
+    shared = np.maximum(10 - np.abs(starts[:, None] - starts), 0)
+    assert _smooth(votes, starts, 10) == pytest.approx(shared @ votes)
+
+
+def test_a_clip_model_is_scored_on_the_stretches_and_as_a_detector(net, tmp_path):
+    score = lava_sgn.evaluate(net, lava_sgn.write_recordings(tmp_path / "data"))
+    assert score.accuracy > 0.7 and score.clips == 24 and score.recordings == 2
+    assert score.f1 > 0.4 and score.false_alarms <= 2 and score.delay_s > 0.5

@@ -1,0 +1,84 @@
+"""Whole recordings to find actions in: everybody in them, and the stretches that a manifest gives them."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lava_sgn.console import note
+from lava_sgn.data.catalogue import NOBODY
+from lava_sgn.data.clip import Clip, Track
+from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.given import Data, clip_paths, open_clips
+from lava_sgn.data.layout import NO_SKELETON, Layout
+from lava_sgn.data.listing import list_clips
+from lava_sgn.data.manifest import Row, read_manifest
+from lava_sgn.data.parse import Parser
+from lava_sgn.data.problems import printable, repair_notes
+from lava_sgn.data.readers.shapes import to_recording
+from lava_sgn.data.readers.text import blaming
+from lava_sgn.data.recording import About, as_floats
+from netx_export.errors import InputError
+
+_MANIFEST_LEVELS, _MOST_TABLES = 3, 16
+
+
+def read_recordings(
+    clips: Data | Sequence[str | PathLike[str]], layout: Layout, only: Collection[str] | None = None
+) -> Iterator[Clip]:
+    """One at a time, from files or from memory; or `only` those with these ids."""
+    for clip in _parse(clips, layout):
+        name = clip.about.id = printable(clip.about.id)
+        if only is None or name in only:
+            if not clip.tracks:
+                raise InputError(f"{name}: {clip.about.left_out or NOBODY}. Give another clip.")
+            for repair in repair_notes([(name, clip.repairs)]) if only is None else ():
+                note(repair)
+            yield clip
+
+
+def _parse(clips: Any, layout: Layout) -> Iterator[Clip]:
+    parser, paths = Parser(layout, everybody=True), clip_paths(clips)
+    if paths:
+        yield from parser.read_all([source for path in paths for source in list_clips(path, layout)])
+    elif isinstance(clips, np.ndarray) and clips.ndim == (2 if layout == NO_SKELETON else 3):
+        yield from _parse([clips], layout)
+    elif isinstance(clips, np.ndarray | list) and len(clips):
+        for index, array in enumerate(clips):
+            with blaming(f"arrays: clip {index}"):
+                recording = to_recording(as_floats(array), layout)
+                recording.about = About(str(index))
+                clip = parser.clean(recording)
+            yield clip
+    else:
+        dataset = open_clips(clips, layout)
+        for index, name in enumerate(dataset.ids.tolist()):
+            about = About(name, fps=float(dataset.fps[index] * dataset.frame_steps[index]))
+            tracks = tracks_of(dataset, index)
+            yield Clip(about, tracks, {}, max(tracks, key=lambda track: len(track.poses)).numbers)
+
+
+def tracks_of(clips: Dataset, index: int) -> list[Track]:
+    """A Dataset's gaps have been filled, so every joint counts as seen."""
+    people = zip(clips.tracks(index), clips.frame_numbers(index), strict=True)
+    return [Track(poses, np.ones(poses.shape[:2], bool), numbers) for poses, numbers in people]
+
+
+def listed_stretches(file: Path) -> list[Row]:
+    """The stretches that a manifest in the file's folder, or in one of the two above it, gives the file."""
+    file = file.absolute()
+    for folder in list(file.parents)[:_MANIFEST_LEVELS]:
+        names = {path.relative_to(folder).as_posix() for path in (file, file.with_suffix(""))}
+        tables = sorted(folder.glob("*.[ct]sv"), key=lambda table: table.stem.lower() != "manifest")
+        for table in tables[:_MOST_TABLES]:
+            with suppress(InputError, OSError):  # it was not asked for, and may be anything
+                if rows := [
+                    row
+                    for row in read_manifest(table)[0]
+                    if row.frames and Path(row.file).as_posix() in names
+                ]:
+                    return rows
+    return []

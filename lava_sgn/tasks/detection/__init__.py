@@ -1,0 +1,1 @@
+"""Finding actions in a continuous stream, frame by frame."""

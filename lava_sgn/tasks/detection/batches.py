@@ -1,0 +1,115 @@
+"""A live model's batches, and the loss of each step's scores."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lava_sgn import console
+from lava_sgn.card import Card
+from lava_sgn.config import Config
+from lava_sgn.data import normalise
+from lava_sgn.data.augment import random_distortion
+from lava_sgn.data.dataset import Dataset, Floats
+from lava_sgn.data.handedness import handed_classes
+from lava_sgn.data.preprocess import INPUT_UNIT, _mirror_of, _parents, up_axis
+from lava_sgn.tasks.detection.encoder import Encoding, StreamEncoder
+from lava_sgn.tasks.detection.scenes import JoinedScenes, RecordedScenes, Scene, Scenes
+from lava_sgn.training.objective import Batch
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_MANY_FEATURES, _ARRAY_NOISE = 16, 0.1
+
+
+class ShuffledScenes:
+    """Each epoch shows a scene for every labelled clip, `optimiser.repeats` times.
+
+    A step's target is the label of `live.delay_steps` earlier, so that the network has seen what followed.
+    """
+
+    fixed_shapes = True
+
+    def __init__(self, train: Dataset, config: Config, card: Card, encoder: StreamEncoder) -> None:
+        self.train, self.config, self.encoder = train, config, encoder
+        self.frames_per_step = max(round(encoder.frames_per_step), 1)
+        self.encoding = Encoding(encoder, card.layout, card.dims, self.frames_per_step)
+
+        def paces(clips: Dataset) -> NDArray[np.float64]:
+            return np.array([encoder.frames_a_step_at(fps) / self.frames_per_step for fps in clips.fps])
+
+        common = train, paces(train), config.augment, config.live.speed
+        self.scenes: Scenes = (
+            JoinedScenes(*common)
+            if train.recordings is None
+            else RecordedScenes(*common, paces(train.recordings))
+        )
+        labels = np.array([card.classes.index(label) for label in train.labels])
+        self.labels = np.append(labels, len(card.classes) - 1)
+        # A brief action counts as much as a long one in the score, so its steps weigh more.
+        lengths = train.spans[..., 1].max(1) / paces(train)
+        self.weights = np.append(np.sqrt(np.median(lengths) / lengths).clip(0.5, 2), 1)
+        handed = sorted(handed_classes(train)) if config.augment.mirror and card.layout.mirror else []
+        if handed:
+            console.note(f"Not mirrored, since left and right seem to matter: {', '.join(handed)}.")
+        self.is_handed = np.append(np.isin(train.labels, handed), False)
+        self.size = config.optimiser.batch
+        self.steps_an_epoch = -(-len(train) * config.optimiser.repeats // self.size)
+
+    def draw(self, rng: np.random.Generator) -> Iterator[NDArray[np.intp]]:
+        order = np.resize(rng.permutation(len(self.train)), self.steps_an_epoch * self.size)
+        return iter(rng.permutation(order).reshape(-1, self.size))
+
+    def batch(self, clips: NDArray[np.intp], rng: np.random.Generator) -> Batch:
+        live = self.config.live
+        drawn = [self.scenes.draw(clip, live.scene_steps * self.frames_per_step, rng) for clip in clips]
+        scenes = Scene(*(np.stack(column) for column in zip(*drawn, strict=True)))
+        poses = self._distort(self._blend(scenes), clips, scenes, rng)
+        inputs = np.stack([self.encoding.restart().encode(frames) for frames in poses])
+        if len(self.encoder.means) >= _MANY_FEATURES:  # of a few, any one may hold the label
+            kept = rng.random((len(inputs), len(self.encoder.means))) >= self.config.augment.hide
+            inputs *= np.hstack([kept[:, first:end] for _, first, end in self.encoder.taps])[:, None, None]
+        shows = scenes.shows[:, self.frames_per_step // 2 :: self.frames_per_step]
+        labels, weights = (np.roll(of[shows], live.delay_steps, 1) for of in (self.labels, self.weights))
+        weights[:, : live.delay_steps] = 0
+        return inputs, labels, (weights / weights.sum()).astype(np.float32)
+
+    def _blend(self, scenes: Scene) -> Floats:
+        poses: Floats = normalise.interpolate(self.train.frames(scenes.rows), scenes.blend.astype(np.float32))
+        if self.encoder.landmarks and scenes.anchored.any():
+            centres = np.einsum("sfjd->sfd", poses) / poses.shape[2]
+            jumps = np.diff(centres, axis=1) * (scenes.anchored[:, 1:] | scenes.anchored[:, :-1])[..., None]
+            poses[:, 1:] -= jumps.cumsum(1)[:, :, None]
+        return poses
+
+    def _distort(
+        self, poses: Floats, clips: NDArray[np.intp], scenes: Scene, rng: np.random.Generator
+    ) -> Floats:
+        settings, layout = self.config.augment, self.train.layout
+        if not self.encoder.landmarks:
+            sizes = (_ARRAY_NOISE * INPUT_UNIT / np.array(self.encoder.scales)).reshape(poses.shape[2:])
+            return np.asarray(poses + sizes * rng.standard_normal(poses.shape, np.float32), np.float32)
+        change = random_distortion(self.train.take(clips), poses.shape[1], settings, rng)
+        mirrored = change.mirrored & ~self.is_handed[scenes.shows].any(1)
+        noise = change.noise * rng.random((len(poses), 1, 1, 1), np.float32)
+        normalise.distort(
+            poses,
+            _parents(layout),
+            _mirror_of(layout),
+            int(up_axis(layout) == 0),
+            change.bone_scales,
+            mirrored,
+            noise,
+        )
+        return (poses.reshape(len(poses), -1, poses.shape[3]) @ change.matrix).reshape(poses.shape)
+
+    def loss(self, outputs: "Tensor", *targets: "Tensor") -> "Tensor":
+        from torch.nn import functional
+
+        (labels, weights), smoothing = targets, self.config.loss.label_smoothing
+        scores = outputs.float().transpose(1, 2)
+        return (
+            functional.cross_entropy(scores, labels, reduction="none", label_smoothing=smoothing) * weights
+        ).sum()

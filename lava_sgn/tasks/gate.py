@@ -1,0 +1,135 @@
+"""What a clip must show before a clip model, which can only choose among its classes, gives it a label."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from lava_sgn.card import Card
+from lava_sgn.data.dataset import Dataset, Floats
+from lava_sgn.data.windows import stretches
+
+_PARTS, _CLIPS_A_CLASS, _MOST_IDLE_WINDOWS = 8, 32, 2048
+# Without training data: in bone lengths, as a probability, and in typical clips.
+_LEAST_MOVEMENT, _LEAST_WINDOW_SCORE, _LONGEST_CLIPS = 0.15, 0.5, 6
+# As shares of the median score of a class's training clips.
+_CLIP_SHARE, _WINDOW_SHARE, _MOST_SHARE = 0.5, 0.7, 0.9
+Floor = Annotated[float, Meta(ge=0, le=1e60)]
+
+
+class Gate(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A clip gets its likeliest class only if it reaches that class's movement and score."""
+
+    least_movements: tuple[Floor, ...]
+    least_scores: tuple[Floor, ...]
+    least_window_scores: tuple[Floor, ...]
+    """For windows, of which most show nothing."""
+    most_frames: Annotated[int, Meta(ge=0, le=1 << 62)]
+    """Anything longer is a recording, and not one clip. 0 if that is not known."""
+    fps: Floor = 0.0
+    """Of the training clips, or 0."""
+
+    def allows(self, clips: Dataset, probabilities: NDArray[np.float64], windows: bool) -> NDArray[np.bool_]:
+        best = probabilities.argmax(1)
+        sure = (
+            probabilities.max(1) >= np.array(self.least_window_scores if windows else self.least_scores)[best]
+        )
+        return np.asarray(sure & (measure_movements(clips) >= np.array(self.least_movements)[best]))
+
+    def scale_frames(self, frames: int, fps: float | None) -> int:
+        """As many frames as last as long at another rate."""
+        return max(round(frames * fps / self.fps), 1) if fps and self.fps else frames
+
+
+def read_gate(card: Card) -> Gate:
+    """A model that was trained without one knows only that a body must move."""
+    classes = len(card.classes)
+    if card.gate:
+        gate = msgspec.convert(card.gate, Gate)
+        if (
+            not len(gate.least_movements)
+            == len(gate.least_scores)
+            == len(gate.least_window_scores)
+            == classes
+        ):
+            raise msgspec.ValidationError("its gate is not for its classes")
+        return gate
+    movement = _LEAST_MOVEMENT if card.layout.bones else 0.0
+    return Gate(
+        (movement,) * classes,
+        (0.0,) * classes,
+        (_LEAST_WINDOW_SCORE,) * classes,
+        _LONGEST_CLIPS * card.typical_frames,
+    )
+
+
+def measure_gate(train: Dataset, card: Card, outputs: Callable[[Dataset], NDArray[np.float64]]) -> Gate:
+    """From the training clips and the trained model's `outputs`.
+
+    Where the clips are stretches, a class must also outscore four in five of the idle windows that get it.
+    """
+    movements, scores = np.zeros((2, len(card.classes)))
+    for index, name in enumerate(card.classes):
+        own = np.flatnonzero(train.labels == name)
+        clips = train.take(own[:: -(-len(own) // _CLIPS_A_CLASS)])
+        movements[index] = (np.percentile(measure_movements(clips), [5, 50]) * [0.8, 0.5]).min()
+        scores[index] = np.median(softmax(outputs(clips))[:, index])
+    for_windows = _WINDOW_SHARE * scores
+    if len(idle := _idle_windows(train, max(card.typical_frames, 1))):
+        rows = softmax(outputs(idle))
+        for index in np.unique(rows.argmax(1)):
+            usual = np.percentile(rows[rows.argmax(1) == index, index], 80)
+            for_windows[index] = np.clip(usual, for_windows[index], _MOST_SHARE * scores[index])
+    floors = (
+        tuple(float(f"{value:.4g}") for value in values)
+        for values in (movements, _CLIP_SHARE * scores, for_windows)
+    )
+    least_movements, least_scores, least_window_scores = floors
+    longest = max(4 * card.typical_frames, 1.5 * np.percentile(train.spans[..., 1].max(1), 99))
+    return Gate(least_movements, least_scores, least_window_scores, int(longest), train_fps(train))
+
+
+def train_fps(train: Dataset) -> float:
+    """The usual frame rate, or 0 if no clip gives one."""
+    return float(np.median(train.fps[train.fps > 0])) if train.fps.any() else 0.0
+
+
+def _idle_windows(train: Dataset, window: int) -> Dataset:
+    labelled, starts = np.zeros(0 if train.recordings is None else len(train.poses), bool), []
+    if train.recordings is not None:
+        for first, count in train.spans.reshape(-1, 2):
+            labelled[first : first + count] = True
+        for first, count in train.recordings.spans.reshape(-1, 2):
+            places = range(first, first + count - window + 1, max(window // 4, 1))
+            starts += [start for start in places if not labelled[start : start + window].any()]
+    chosen = np.array(starts[:: 1 + len(starts) // _MOST_IDLE_WINDOWS], np.int64)
+    return stretches(train.poses, chosen, window, train.layout, train.name)
+
+
+def measure_movements(clips: Dataset) -> NDArray[np.float64]:
+    """For each clip, the movement of whoever moves most."""
+    bones = np.array(clips.layout.bones, np.intp).reshape(-1, 2)
+    return np.array(
+        [max(_movement(poses, bones) for poses in clips.tracks(clip)) for clip in range(len(clips))]
+    )
+
+
+def _movement(poses: Floats, bones: NDArray[np.intp]) -> float:
+    """The clip is cut in eight parts, each of which is averaged, so that a tracker's jitter hardly counts.
+
+    This is the RMS distance of those means from theirs, for the joint that moves most, in mean bone lengths.
+    """
+    parts = min(_PARTS, len(poses))
+    edges = np.arange(parts + 1) * len(poses) // parts
+    means = np.add.reduceat(poses, edges[:-1], dtype=np.float64) / np.diff(edges)[:, None, None]
+    spread = np.sqrt(np.square(means - means.mean(0)).sum(2).mean(0).max())
+    size = np.linalg.norm(means[:, bones[:, 0]] - means[:, bones[:, 1]], axis=2).mean() if len(bones) else 1
+    return float(spread / size) if size else 0.0
+
+
+def softmax(logits: NDArray[Any]) -> NDArray[np.float64]:
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
