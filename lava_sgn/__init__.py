@@ -68,6 +68,7 @@ if TYPE_CHECKING:
     from lava_sgn.stored.model import Model as Model
     from lava_sgn.tasks.actions import ActionTask as ActionTask
     from lava_sgn.tasks.arrays import ArrayTask as ArrayTask
+    from lava_sgn.tasks.detection.monitor import Monitor as Monitor
     from netx_export.errors import InputError as InputError
     from netx_export.errors import RunError as RunError
     from netx_export.lava_import import import_lava as import_lava
@@ -109,6 +110,7 @@ _MODULES = {
     "lava_sgn.stored.model": "Model",
     "lava_sgn.tasks.actions": "ActionTask",
     "lava_sgn.tasks.arrays": "ArrayTask",
+    "lava_sgn.tasks.detection.monitor": "Monitor",
     "netx_export.errors": "InputError RunError",
     "netx_export.lava_import": "import_lava",
     "netx_export.network": "Network",

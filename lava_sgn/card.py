@@ -43,6 +43,8 @@ class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     layout: Layout
     dims: Size
     """The values of a joint, or the channels of arrays that are no skeleton."""
+    channels: tuple[str, ...] = ()
+    """The titles of those channels, where tables gave them."""
     inputs: InputShape
     preprocess: Preprocess = Preprocess()
     """For skeleton clips: the settings, with what training measured."""
@@ -107,6 +109,7 @@ def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
     """It had no shape of the inputs, and every card had the fields of gait."""
     card = dict(stored, format_version=FORMAT_VERSION)
     of_gait = {key: card.pop(key) for key in ("windows", "unknown_distance") if key in card}
+    msgspec.convert(of_gait.get("windows", 1), Size)
     poses = msgspec.convert([card.get(key) for key in ("preprocess", "layout", "dims")], _Poses)
     inputs = msgspec.to_builtins(InputShape.of_poses(*poses))
     return card | {"inputs": inputs, "task_data": of_gait if card.get("task") == "gait" else {}}

@@ -55,6 +55,11 @@ class Score(Result):
     frame_accuracy: float = ABSENT
     false_alarms_per_minute: float | None = ABSENT
     delay_s: float | None = ABSENT
+    false_alarms: int = ABSENT
+    recordings: int = ABSENT
+    detections: int = ABSENT
+    assumed_fps: float = ABSENT
+    detections_by_class: dict[str, ClassScore] = ABSENT
     refused: dict[str, str] = ABSENT
     rank1: float = ABSENT
     rank5: float = ABSENT
@@ -168,6 +173,7 @@ class Costs(Result):
     power_uw: dict[str, float] = ABSENT
     idle_power_uw: dict[str, float] = ABSENT
     active_power_uw: dict[str, float] = ABSENT
+    steps_per_s: float = ABSENT
     quantisation: dict[str, Any] = ABSENT
     csv: str = ABSENT
     report: str = ABSENT
@@ -180,13 +186,17 @@ class Prediction(Result):
     scores: dict[str, float]
     person: int = ABSENT
     start: int = ABSENT
-    end: int = ABSENT
+    end: int | None = ABSENT
     start_s: float = ABSENT
-    end_s: float = ABSENT
+    end_s: float | None = ABSENT
+    announced: int = ABSENT
+    announced_s: float = ABSENT
 
 
 class Predictions(Result):
     predictions: list[Prediction]
+    plot: str = ABSENT
+    video: str = ABSENT
 
 
 class Enrolment(Result):

@@ -15,7 +15,7 @@ from netx_export.atomic import replacing
 def explain(model: ModelChoice, clip: Data, out: str | PathLike[str]) -> Figures:
     """Write the figures that the model has into the folder `out`, for the clip's first person."""
     opened, written = open_model(model), []
-    first = open_clips(clip, opened.own_card.layout).take(slice(1))
+    first = open_clips(clip, opened.own_card.layout, channels=opened.own_card.channels).take(slice(1))
     with console.progress("Drawing"):
         for name, picture in task_of(opened).pictures(opened, first):
             written.append(Path(out) / f"{name}.png")

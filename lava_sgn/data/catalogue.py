@@ -54,6 +54,7 @@ def to_dataset(store: ParsedClips, name: str, layout: Layout | None, trust_up: b
         ),
         digests=np.array([entry.digest for entry in entries], dtype=np.uint64),
         task="arrays" if layout == NO_SKELETON else "action",
+        channels=index.channels,
         estimator=next((entry.about.estimator for entry in entries if entry.about.estimator), ""),
         fps=np.array([entry.about.fps / entry.frame_step for entry in entries]),
         starts=np.array([entry.start for entry in entries]),

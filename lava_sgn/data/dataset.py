@@ -56,6 +56,7 @@ class Dataset:
     frame_steps: NDArray[np.float64] = field(default_factory=_empty)  # 5 if a file counts 0, 5, 10
     recordings: "Dataset | None" = None  # the whole recordings, if the clips are stretches
     tests_on_validation: bool = False  # the "test" clips are a validation split
+    channels: tuple[str, ...] = ()  # the titles of the channels of arrays, where tables gave them
     estimator: str = ""  # the pose estimator, if the poses came from our own
 
     def __post_init__(self) -> None:

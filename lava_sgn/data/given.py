@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lava_sgn.data import splits
+from lava_sgn.data.channels import in_channel_order
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.layout import NO_SKELETON, Layout
 from lava_sgn.data.load import LayoutChoice, announce_problems, load, load_clips
@@ -61,10 +62,15 @@ def clip_paths(clips: Data | Sequence[str | PathLike[str]]) -> list[Path] | None
     return paths if len(paths) == len(given) else None
 
 
-def open_clips(clips: Data | Sequence[str | PathLike[str]], layout: Layout, keep: bool = True) -> Dataset:
+def open_clips(
+    clips: Data | Sequence[str | PathLike[str]],
+    layout: Layout,
+    keep: bool = True,
+    channels: tuple[str, ...] = (),
+) -> Dataset:
     """Clips to be labelled: files in the order given, or arrays. A single array needs no first axis."""
     if (paths := clip_paths(clips)) is not None:
-        return load_clips(paths, layout, keep)
+        return in_channel_order(load_clips(paths, layout, keep), channels)
     given: Any = clips
     single = getattr(clips, "ndim", 0) == (2 if layout == NO_SKELETON else 3)
     return open_data([given] if single else given, layout)

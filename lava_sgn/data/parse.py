@@ -13,6 +13,7 @@ from contextlib import nullcontext, suppress
 
 from lava_sgn.console import progress
 from lava_sgn.data import limits
+from lava_sgn.data.channels import channel_order
 from lava_sgn.data.clip import Clip, clean
 from lava_sgn.data.cores import count_cores
 from lava_sgn.data.joints import settle
@@ -35,13 +36,20 @@ class Parser:
     Unless `keep`, the poses of videos are not cached.
     """
 
-    def __init__(self, layout: Layout | None, everybody: bool = False, keep: bool = True) -> None:
+    def __init__(
+        self,
+        layout: Layout | None,
+        everybody: bool = False,
+        keep: bool = True,
+        channels: tuple[str, ...] = (),
+    ) -> None:
         self.layout = self.given_layout = layout
         self.everybody, self.keep = everybody, keep
         self.started = False
         self.own_layout: Layout | None = None
         """What the first pose settles, if anything, whether or not a layout was given."""
-        self._channels: tuple[str, ...] = ()
+        self.channels = channels
+        """The titles of the channels of arrays: those given, or else the first table's."""
 
     def read(self, source: Source) -> Iterator[Clip]:
         with blaming(source.path):
@@ -72,10 +80,9 @@ class Parser:
 
     def _order_channels(self, recording: Recording) -> None:
         """Tables that name their channels may list them in different orders."""
-        names = recording.joints
-        self._channels = self._channels or names
-        if names != self._channels and sorted(names) == sorted(set(self._channels)):
-            recording.points = recording.points[..., [names.index(name) for name in self._channels]]
+        self.channels = self.channels or recording.joints
+        if order := channel_order(recording.joints, self.channels):
+            recording.points = recording.points[..., order]
 
     def read_all(self, sources: list[Source]) -> Iterator[Clip]:
         """In the order of `sources`."""

@@ -36,6 +36,7 @@ class Index(msgspec.Struct):
     own_layout: Layout | None
     dims: int
     in_image: bool
+    channels: tuple[str, ...]
     entries: list[Entry]
 
 
@@ -65,7 +66,7 @@ def write_store(file: BinaryIO, clips: Iterable[Clip], parser: Parser, signature
             file.write(track.poses.tobytes())
         entries.append(_entry(clip))
     index = msgspec.msgpack.encode(
-        Index(signature, parser.layout, parser.own_layout, dims, in_image, entries)
+        Index(signature, parser.layout, parser.own_layout, dims, in_image, parser.channels, entries)
     )
     file.write(index + len(index).to_bytes(8, "little"))
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from lava_sgn.card import Card
 from lava_sgn.config import Config, as_table, changed, check_used, merged, own_settings, read_preset, resolve
 from lava_sgn.data import splits
+from lava_sgn.data.channels import in_channel_order
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.given import Data, open_data
 from lava_sgn.data.load import LayoutChoice
@@ -93,6 +94,7 @@ def plan_training(request: Request, folder: RunFolder) -> Plan:
     check_used(config, request.settings)
     if source is not None:
         _check_same_input(source, dataset)
+        dataset = in_channel_order(dataset, source.own_card.channels)
     return Plan(request, task, dataset, resolve(own_settings(config)), source)
 
 
@@ -126,6 +128,7 @@ def prepare(plan: Plan, split: Dataset | None = None) -> Job:
     card = replace(
         card,
         data=dataset.name,
+        channels=dataset.channels,
         estimator=dataset.estimator,
         protocol=dataset.protocol,
         typical_frames=int(np.median(_lengths(train))),
@@ -176,6 +179,7 @@ def prepare_resuming(request: Request, folder: RunFolder) -> Job:
     if request.loop is not None and not folder.weights.exists():
         raise InputError(f"A loop of your own cannot be resumed. Start {folder.path} again, with overwrite.")
     dataset = open_data(request.data, request.layout or card.layout, config.protocol)
+    dataset = in_channel_order(dataset, card.channels)
     if card.test_ids:
         dataset = splits.with_test_clips(dataset, np.isin(dataset.ids, card.test_ids))
     if any(getattr(card, key) not in ("", found) for key, found in _digests(dataset.split("train")).items()):

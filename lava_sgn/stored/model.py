@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lava_sgn import console
 from lava_sgn.card import Card, damaged_card, read_card
 from lava_sgn.config import Config, stored_config
+from lava_sgn.data.channels import in_channel_order
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.given import Data, open_data
 from lava_sgn.data.marks import recognise
@@ -79,7 +80,7 @@ class Model:
     def load(self, data: Data, protocol: str | None = None, keep: bool = True) -> Dataset:
         """DATA with the model's layout. The data that it was trained on is split as it was then."""
         card = self.own_card
-        dataset = open_data(data, card.layout, protocol, keep)
+        dataset = in_channel_order(open_data(data, card.layout, protocol, keep), card.channels)
         if protocol not in (None, card.protocol):
             return dataset
         if card.test_ids:

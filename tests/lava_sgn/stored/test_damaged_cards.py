@@ -17,6 +17,7 @@ V1 = Path(__file__).parents[2] / "fixtures/v1"
         ("chain.net", "score_per_volt", float("inf")),
         ("chain.net", "score_per_volt", -1),
         ("chain.net", "dims", 2),
+        ("chain.net", "windows", 0),
         ("chain.net", "test_frames", [1]),
         ("chain.net", "task", "dancing"),
         ("chain.net", "preprocess.steps", 3),

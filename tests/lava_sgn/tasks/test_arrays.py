@@ -58,3 +58,26 @@ def test_files_with_layout_none(tmp_path):
     assert "on 6 clips (95 % interval" in done.stdout, done.stderr
     assert sgn.evaluate(tmp_path / "run", tmp_path / "data").clips == 6
     assert sgn.explain(tmp_path / "run", tmp_path / "data/kind0/0.npy", tmp_path / "figures").figures
+
+
+def test_a_table_s_channels_are_matched_with_the_model_s_by_title(tmp_path):
+    def save(folder, titles, order):
+        for index, (clip, label) in enumerate(zip(*bursts(30), strict=True)):
+            (tmp_path / f"{folder}/kind{label}").mkdir(parents=True, exist_ok=True)
+            header = ",".join(titles[column] for column in order)
+            np.savetxt(
+                tmp_path / f"{folder}/kind{label}/{index}.csv",
+                clip[:, order],
+                "%.3f",
+                ",",
+                header=header,
+                comments="",
+            )
+        return tmp_path / folder
+
+    titles = ["acc_a", "acc_b", "acc_c", "gyro_a", "gyro_b", "gyro_c"]
+    data, turned = save("data", titles, [0, 1, 2, 3, 4, 5]), save("turned", titles, [4, 5, 0, 1, 2, 3])
+    run = sgn.train(data, tmp_path / "run", layout="none", epochs=3, settings=SMALL_SEQUENCE)
+    np.testing.assert_array_equal(sgn.encode(run, turned), sgn.encode(run, data))
+    with pytest.raises(sgn.InputError, match="those titles"):
+        sgn.evaluate(run, save("mixed", [*titles[:5], "other"], [4, 5, 0, 1, 2, 3]))
