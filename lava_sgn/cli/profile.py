@@ -71,13 +71,11 @@ def profile(
 def show(result: dict[str, Any]) -> None:
     priced = [name for name in result["hardware"] if name in result["energy_uj"]]
     show_rival(result)
-    print(f"{result['model']} on {say.plural(result['clips'], 'clip')} of {result['data']}", end="")
-    if score := say.score(result):
-        print(
-            f": {score[0].lower()} {score[1]}",
-            end=f" ({say.interval(result)})" if "interval" in result else "",
-        )
-    print(". For one clip:\n")
+    _show_score(result)
+    if "power_uw" in result:
+        print_table(["uW", "mean", "idle", "active"], say.power_rows(result))
+        print(f"\n{say.POWER}\n")
+    print(f"For one {say.unit_counted(result)}:\n")
     _show_layers(result, priced)
     print()
     for name in priced:
@@ -101,11 +99,20 @@ def show(result: dict[str, Any]) -> None:
 def show_rival(result: dict[str, Any]) -> None:
     if "rival" in result:
         print(result["verdict"], end="\n\n")
-        print_table(["uJ a clip", "spiking", "rival", "spiking costs"], rivalry.energy_rows(result))
+        unit = "uW" if "power_uw" in result["rival"] else "uJ a clip"
+        print_table([unit, "spiking", "rival", "spiking costs"], rivalry.energy_rows(result))
         print(f"\n{rivalry.describe_rival(result)}")
         if "command" in result["rival"]:
             print(f"{rivalry.HOW_TO_TRAIN}\n  {result['rival']['command']}")
         print()
+
+
+def _show_score(result: dict[str, Any]) -> None:
+    line = f"{result['model']} on {say.plural(result['clips'], say.unit_counted(result))} of {result['data']}"
+    if score := say.score(result):
+        details = [say.interval(result)] if "interval" in result else say.detection(result)
+        line += f": {score[0]} {score[1]}" + (f" ({', '.join(details)})" if details else "")
+    print(line, end=".\n\n")
 
 
 def _show_layers(result: dict[str, Any], priced: list[str]) -> None:
@@ -143,7 +150,7 @@ def _show_references(result: dict[str, Any]) -> None:
     priced = list(result["references"][0]["energy_uj"])
     rows = [
         [
-            *(model["model"], say.precision(model), (say.score(model) or "--")[1]),
+            *(model["model"], say.precision(model), say.score_beside(model, result)),
             *(round(model[key]) for key in ("sops", "macs")),
             *(say.figure(uj) for uj in (*map(model["energy_uj"].get, priced), model["paper_energy_uj"])),
         ]

@@ -38,6 +38,11 @@ def _show_demo(result: dict[str, Any]) -> None:
         f"Energy    {energy['45nm']:.3g} uJ a clip at 45 nm and {energy['loihi']:.3g} uJ on Loihi, "
         "estimated from counts"
     )
+    live = result["live"]
+    print(
+        f"Live      F1 {live['f1']:.2f} at {live['power_uw']['45nm']:.3g} uW at 45 nm, finding actions in "
+        f"{'synthetic ' * live['synthetic']}recordings ({live['run']})"
+    )
     print(f"Network   {result['net']}")
     print(f"Report    {result['report']}")
 

@@ -3,6 +3,7 @@
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from lava_sgn import console
 from lava_sgn.commands.export import export
@@ -10,14 +11,14 @@ from lava_sgn.commands.profile import profile
 from lava_sgn.commands.train import train
 from lava_sgn.commands.verify import verify
 from lava_sgn.data.load import load
-from lava_sgn.data.synthetic import write_actions
+from lava_sgn.data.synthetic import write_actions, write_recordings
 from lava_sgn.measure.one_pass import PRESET
 from lava_sgn.results import Demo
 from lava_sgn.tasks import task_for
 from netx_export.errors import InputError
 from sim.lava_backend import check_platform
 
-_CLIPS_SHOWN, _SYNTHETIC_EPOCHS, _CLIPS_VERIFIED = 40_000, 25, 500
+_CLIPS_SHOWN, _SYNTHETIC_EPOCHS, _CLIPS_VERIFIED, _LIVE_EPOCHS = 40_000, 25, 500, 10
 
 
 def demo(
@@ -30,7 +31,9 @@ def demo(
 ) -> Demo:
     """Train `edge` briefly, export it, check it in Lava, and report its cost beside two other networks.
 
-    Those are its float twin, and its rival: a ReLU network that sees each clip once.
+    Those are its float twin, and its rival: a ReLU network that sees each clip once. Last, a small
+    `live` model learns to find actions in recordings: those of `data`, or else synthetic ones.
+
     Without `data`, it makes synthetic clips. Without `out`, it writes to a new folder, `lava-sgn-demo`.
     """
     check_platform()
@@ -56,8 +59,11 @@ def demo(
     console.note(f"Running {net} in Lava, and comparing it with the trained model and the engine.")
     verified = verify(out / "slayer", data, net=net, limit=_CLIPS_VERIFIED)
     costed = profile(net, data, reference=[out / "float", out / PRESET], html=report)
+    recordings = None if clips.recordings is None else data
     return Demo(
-        **{key: costed[key] for key in ("verdict", "rival")},
+        verdict=costed.verdict,
+        rival=costed.rival,
+        live=_train_live(recordings, layout, out, min(epochs, _LIVE_EPOCHS), device),
         synthetic=synthetic,
         epochs=epochs,
         net=str(net),
@@ -65,3 +71,16 @@ def demo(
         **{key: costed[key] for key in ("clips", "accuracy", "energy_uj", "paper_energy_uj", "report")},
         **{key: verified[key] for key in ("spikes_compared", "spikes_differing", "scores_differing")},
     )
+
+
+def _train_live(
+    recordings: str | Path | None, layout: str | Path | None, out: Path, epochs: int, device: str
+) -> dict[str, Any]:
+    console.note("Training a live model, which finds actions in whole recordings.")
+    synthetic = recordings is None
+    if recordings is None:
+        recordings, layout = write_recordings(out / "synthetic-recordings"), None
+    run = train(recordings, out / "live", model="live", layout=layout, epochs=epochs, device=device)
+    costed = profile(run, recordings)
+    figures = {key: costed[key] for key in ("f1", "false_alarms_per_minute", "power_uw")}
+    return {"run": run.run, "synthetic": synthetic, **figures}

@@ -9,6 +9,7 @@ from hardware_profiles.fit import Fit, fit
 from hardware_profiles.profile import BUILT_IN, Profile, load_profile
 from lava_sgn.data.given import Column, Data
 from lava_sgn.measure.measure import measure
+from lava_sgn.measure.power import measure_power
 from lava_sgn.measure.rival import choose_rival
 from lava_sgn.measure.subject import Measurement, read_subject
 from lava_sgn.measure.summary import summarise
@@ -43,6 +44,7 @@ def profile(
 ) -> Costs:
     """Counts, energy and chip fit for one clip, as the mean over the test clips of `data`.
 
+    A live model is counted over whole recordings, and also has `power_uw`.
     The built-in profiles are always priced. `hardware` names those to show first, or adds TOML files.
     Each `reference` is a run, a `.net` file, or a `.json` file of this function's result. The `verdict`
     says whether spiking loses to the cheapest one without spikes, or else to an estimate of such a network.
@@ -63,10 +65,8 @@ def profile(
     ]
     profiles = chosen | {name: load_profile(name) for name in BUILT_IN if name not in chosen}
     fits = _fit_to_chips(workload, measured, profiles)
-    summary, rival = (
-        summarise(measured, references, profiles, fits),
-        choose_rival(measured, references, profiles),
-    )
+    summary = summarise(measured, references, profiles, fits) | measure_power(workload, profiles, fits)
+    rival = choose_rival(measured, references, profiles)
     first: dict[str, Any] = {"verdict": state_verdict(summary, rival), "rival": rival} if rival else {}
     result = Costs(**first | summary)
     shown = [*chosen, "45nm"] if chosen else ["45nm", "loihi"]

@@ -38,8 +38,8 @@ def run_in_torch(workload: Workload) -> tuple[Measurement, NDArray[Any]]:
                 advance(more.runs)
     assert activity is not None
     counts = count(run.counted_network, activity, clips, _FLOAT_BITS)
-    subject = describe_subject(workload, counts, activity.steps)
-    if activity.steps == 1 and not subject.spikes:
+    subject = describe_subject(workload, counts, activity)
+    if subject.steps == 1 and not subject.spikes:
         subject = replace_fields(subject, accuracy_8_bit=_score_at_8_bits(workload, run))
     with torch.no_grad():
         emitted = run.module.trace(torch.from_numpy(workload.inputs(slice(1))[:1]))

@@ -8,7 +8,9 @@ from msgspec.structs import replace as replace_fields
 from numpy.typing import NDArray
 
 from hardware_profiles.counts import count
+from lava_sgn.card import Card
 from lava_sgn.data.preprocess import mean_by_clip
+from lava_sgn.data.video import ESTIMATOR_MACS
 from lava_sgn.measure.one_pass import estimate_one_pass, rival_options
 from lava_sgn.measure.subject import Measurement, Subject, describe_subject, spikes_of
 from lava_sgn.measure.workload import Workload, add_activity
@@ -33,7 +35,22 @@ def measure(workload: Workload, backend: Backend = "engine") -> Measurement:
         score=score,
         epochs=workload.model.metrics(),
         rival_options=rival_options(workload.model),
+        notes=_note_pose_estimation(card, measured.subject),
     )
+
+
+def _note_pose_estimation(card: Card | None, subject: Subject) -> list[str]:
+    if card is None or not card.estimator:
+        return []
+    left_out = "Pose estimation is not in these figures, and costs far more"
+    if card.estimator not in ESTIMATOR_MACS:
+        return [f"{left_out}."]
+    own = subject.counts.sops + subject.counts.macs
+    own, span = (own / subject.seconds, "a second") if subject.seconds else (own, "a whole clip")
+    return [
+        f"{left_out}: {ESTIMATOR_MACS[card.estimator]:,} MACs for each frame of video, "
+        f"against this network's {own:,.0f} operations for {span}."
+    ]
 
 
 def _simulate(workload: Workload, backend: Backend) -> tuple[Measurement, NDArray[Any]]:
@@ -47,7 +64,7 @@ def _simulate(workload: Workload, backend: Backend) -> tuple[Measurement, NDArra
     counts = count(network, activity, len(workload.ids))
     first_pass = simulate(network, workload.inputs(slice(1))[:1], record=True).outputs
     measured = Measurement(
-        describe_subject(workload, counts, activity.steps),
+        describe_subject(workload, counts, activity),
         deployed=(network, activity),
         first_pass=spikes_of(counts, {name: outputs[0] for name, outputs in first_pass.items()}),
         one_pass=estimate_one_pass(network, activity, len(workload.ids), workload.model.card),

@@ -17,7 +17,7 @@ PRESET = "one-pass"
 
 
 def estimate_one_pass(network: Network, activity: Activity, clips: int, card: Card | None) -> Counts:
-    """The first layers with weights see each frame once. The others run one step.
+    """The first layers with weights see each frame once. The others run one step, or every step of a stream.
 
     Zeros in the input and in the weights stay zero, and half of all other values are taken to be. Neuron
     state, delays and recurrence are left out.
@@ -26,7 +26,8 @@ def estimate_one_pass(network: Network, activity: Activity, clips: int, card: Ca
     half = {name: np.full_like(events, runs // 2) for name, events in activity.events.items()}
     one_step = Activity(runs, 1, half, dict.fromkeys(activity.coincidences, 0))
     measured, assumed = Rules(network, activity, clips), Rules(network, one_step, 2 * clips)
-    new_share, layers = _share_of_new_frames(card), []
+    is_stream = card is not None and card.inputs.steps is None
+    new_share, layers = 1.0 if is_stream else _share_of_new_frames(card), []
     hold_frames = {network.input.name}
     for layer in count(network, one_step, 2 * clips).layers:
         if not isinstance(network[layer.name], Population):
@@ -37,8 +38,8 @@ def estimate_one_pass(network: Network, activity: Activity, clips: int, card: Ca
         forward = [p for p in network.into(layer.name) if network.precedes(p.sources[0], layer.name)]
         for projection in forward:
             size = 0 if projection.weight is None else projection.weight.size
-            frames = activity.steps * new_share if projection.sources[0] in hold_frames else 1
-            weights += size * frames
+            frames = activity.steps * new_share if is_stream or projection.sources[0] in hold_frames else 1
+            weights += size * (1 if is_stream else frames)
             if projection.sources == (network.input.name,):
                 seen = measured.projection(projection)
                 work.append(Work(seen.operation, seen.sops * new_share, seen.macs * new_share))

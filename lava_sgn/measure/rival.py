@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hardware_profiles.counts import Counts
+from msgspec.structs import replace
+
 from hardware_profiles.pricing import price
 from hardware_profiles.profile import Profile
 from lava_sgn.measure.subject import SCORES, Measurement, Subject
@@ -18,8 +19,10 @@ class Rival(Result):
     model: str | None
     """None for the estimate from the spiking network's own layers, which was not trained and has no score."""
     energy_uj: dict[str, float]
+    power_uw: dict[str, float] = ABSENT
     sops: float
     macs: float
+    f1: float = ABSENT
     accuracy: float = ABSENT
     accuracy_8_bit: float = ABSENT
     rank1: float = ABSENT
@@ -34,25 +37,34 @@ def choose_rival(
 
     Until a reference sees the clip in one step, the estimate of such a network is a candidate too.
     """
-    if measured.one_pass is None or not measured.subject.spikes:
+    own = measured.subject
+    if measured.one_pass is None or not own.spikes:
         return None
-    candidates: list[tuple[Counts, Subject | None]] = [(r.counts, r) for r in references if not r.spikes]
-    has_one_pass = any(reference.steps == 1 and not reference.spikes for reference in references)
-    if not has_one_pass:
-        candidates.append((measured.one_pass, None))
-    counts, trained = min(candidates, key=lambda pair: price(pair[0], profiles["45nm"]).energy_uj)
+    candidates = [
+        other for other in references if not other.spikes and bool(other.seconds) == bool(own.seconds)
+    ]
+    has_one_pass = any(other.steps == 1 or other.seconds for other in candidates)
+    estimate = replace(own, layers=measured.one_pass.layers, **dict.fromkeys(SCORES))
+    best = min(candidates + [estimate] * (not has_one_pass), key=lambda other: _cost(other, profiles["45nm"]))
     shared = {name: profile for name, profile in profiles.items() if profile.chip is None}
-    energy_uj = {name: price(counts, profile).energy_uj for name, profile in shared.items()}
-    own = measured.subject.counts
-    scores: dict[str, Any] = {key: getattr(trained, key, None) for key in (*SCORES, "accuracy_8_bit")}
+    scores: dict[str, Any] = {key: getattr(best, key) for key in (*SCORES, "accuracy_8_bit")}
     rival = Rival(
-        spiking_loses=[name for name in shared if energy_uj[name] < price(own, shared[name]).energy_uj],
-        model=trained.model if trained else None,
-        energy_uj=energy_uj,
-        sops=counts.sops,
-        macs=counts.macs,
+        spiking_loses=[
+            name for name, profile in shared.items() if _cost(best, profile) < _cost(own, profile)
+        ],
+        model=None if best is estimate else best.model,
+        energy_uj={name: price(best.counts, profile).energy_uj for name, profile in shared.items()},
+        sops=best.counts.sops,
+        macs=best.counts.macs,
         **{key: value for key, value in scores.items() if value is not None},
     )
+    if own.seconds:
+        rival["power_uw"] = {name: _cost(best, profile) for name, profile in shared.items()}
     if measured.rival_options and not has_one_pass:
         rival["command"] = f"lava-sgn train DATA {measured.rival_options} --out runs/rival"
     return rival
+
+
+def _cost(subject: Subject, profile: Profile) -> float:
+    """In uJ a clip, or in uW for a model that runs all the time."""
+    return price(subject.counts, profile).energy_uj / (subject.seconds or 1)

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from hardware_profiles.activity import Activity
 from hardware_profiles.counts import Counts, Layer
 from lava_sgn.data.augment import Share
-from lava_sgn.measure.workload import Workload
+from lava_sgn.measure.workload import Recordings, Workload
 from netx_export.errors import InputError
 from netx_export.network import Network
 
-SCORES = ("accuracy", "rank1")
+SCORES = ("f1", "accuracy", "rank1")
 
 
 class Subject(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -30,6 +30,7 @@ class Subject(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     device: str
     data: str
     clips: int
+    f1: Share | None = None
     accuracy: Share | None = None
     accuracy_8_bit: Share | None = None
     """Of a one-pass ReLU network, with its weights and activations rounded to 8 bits."""
@@ -37,7 +38,9 @@ class Subject(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     windows: int | None = None
     """Gait: the counts are of one window, and a walk is recognised by this many."""
     steps: int | None = None
-    """Of one pass. None for a torch module that is not made of our layers."""
+    """Of one pass. None for a stream, and for a torch module that is not made of our layers."""
+    seconds: Annotated[float, msgspec.Meta(ge=1e-9, le=1e18)] | None = None
+    """For a model that runs all the time: the counts are of a recording, which it follows for so long."""
     parameters: int
     weight_bits: int
     layers: Annotated[tuple[Layer, ...], msgspec.Meta(min_length=1)]
@@ -70,8 +73,13 @@ class Measurement:
     """What the counts leave out for this model."""
 
 
-def describe_subject(workload: Workload, counts: Counts, steps: int | None) -> Subject:
-    card = workload.model.card
+def describe_subject(workload: Workload, counts: Counts, activity: Activity | None) -> Subject:
+    card, steps, seconds = workload.model.card, activity.steps if activity else None, None
+    if isinstance(workload, Recordings) and card and activity:
+        steps, seconds = (
+            None,
+            activity.runs * activity.steps / workload.task.steps_per_s(card) / len(workload.ids),
+        )
     return Subject(
         model=workload.model.path.resolve().name,
         architecture=card.model if card else "",
@@ -80,6 +88,7 @@ def describe_subject(workload: Workload, counts: Counts, steps: int | None) -> S
         data=workload.name,
         clips=len(workload.ids),
         steps=steps,
+        seconds=seconds,
         parameters=card.parameters if card else sum(layer.weights for layer in counts.layers),
         weight_bits=counts.weight_bits,
         layers=counts.layers,

@@ -41,6 +41,17 @@ def summarise(
         for other in references
         if (other.data, other.clips) != (subject.data, subject.clips)
     ]
+    result["notes"] += [
+        f"Of {other.model} and {subject.model}, one is counted for a clip and the other for a whole "
+        "recording, so their energies do not compare."
+        for other in references
+        if bool(other.seconds) != bool(subject.seconds)
+    ]
+    if "assumed_fps" in result:
+        result["notes"].append(
+            f"The data has no frame rate, so seconds and watts assume {result['assumed_fps']:g} frames a "
+            "second."
+        )
     if subject.windows:
         result["notes"].append(
             f"A clip here is one window of a walk. Rank-1 takes the mean embedding of {subject.windows}."
@@ -55,7 +66,7 @@ def summarise(
 
 def _priced(subject: Subject, profiles: Mapping[str, Profile], fits: Mapping[str, Fit]) -> dict[str, Any]:
     """A profile with a chip prices only what has been placed on it."""
-    counts = subject.counts
+    counts, seconds = subject.counts, subject.seconds
     costs = {
         name: price(counts, profile, fits[name].traffic if name in fits else None)
         for name, profile in profiles.items()
@@ -66,6 +77,7 @@ def _priced(subject: Subject, profiles: Mapping[str, Profile], fits: Mapping[str
     return plain | {
         **{total: getattr(counts, total) for total in _TOTALS},
         "energy_uj": {name: cost.energy_uj for name, cost in costs.items()},
+        **({"power_uw": {name: cost.energy_uj / seconds for name, cost in costs.items()}} if seconds else {}),
         "paper_energy_uj": paper_energy_uj(counts),
         "energy_by_event_uj": {name: cost.by_event for name, cost in costs.items()},
         "host_energy_uj": {name: cost.on_host for name, cost in costs.items()},

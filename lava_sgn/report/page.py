@@ -57,8 +57,10 @@ def _curve(epochs: list[dict[str, float]]) -> dict[str, Any]:
     key = next(key for key in epochs[0] if key.startswith("validation_"))
     last = epochs[-1]["epoch"]
     points = " ".join(f"{100 * row['epoch'] / last:.1f},{100 * (1 - row[key]):.1f}" for row in epochs)
-    name = phrases.SCORE_NAMES.get(key.removeprefix("validation_"), key)
-    return {"name": name, "points": points, "epochs": int(last), "last": epochs[-1][key]}
+    metric = key.removeprefix("validation_")
+    top, middle, bottom, end = (phrases.score_value(metric, value) for value in (1, 0.5, 0, epochs[-1][key]))
+    name = phrases.SCORE_NAMES.get(metric, metric)
+    return {"name": name, "points": points, "epochs": int(last), "last": end, "ticks": (top, middle, bottom)}
 
 
 def _meshes(placed: Fit) -> list[dict[str, Any]]:

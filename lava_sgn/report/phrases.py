@@ -15,10 +15,13 @@ EVENTS = {
     "state_accesses": "State reads and writes",
     "host": "Work on the host",
 }
-SCORE_NAMES = {"accuracy": "Accuracy", "rank1": "Rank-1"}
+SCORE_NAMES = {"f1": "F1", "accuracy": "Accuracy", "rank1": "Rank-1"}
 ESTIMATE = (
     "Energy is an estimate: counted events times published constants. It leaves out static power and "
     "preprocessing on the host, and memory access unless the profile prices it."
+)
+POWER = (
+    "Power is for one person. Idle is the time outside every labelled action, and active the time inside one."
 )
 FIT_ESTIMATE = "Chip fit is an estimate from published limits, not the result of Intel's compiler."
 
@@ -48,7 +51,38 @@ def plural(number: int, noun: str) -> str:
 
 def score(model: Mapping[str, Any]) -> tuple[str, str] | None:
     """The name and value of the model's score, if its clips had labels."""
-    return next(((name, percent(model[key])) for key, name in SCORE_NAMES.items() if key in model), None)
+    return next(
+        ((name, score_value(key, model[key])) for key, name in SCORE_NAMES.items() if key in model), None
+    )
+
+
+def score_beside(other: Mapping[str, Any], model: Mapping[str, Any]) -> str:
+    """The other's figure for the score that `model` is judged by."""
+    key = next((key for key in SCORE_NAMES if key in model), "")
+    return score_value(key, other[key]) if key in other else "-"
+
+
+def score_value(key: str, value: float) -> str:
+    return f"{value:.2f}" if key == "f1" else percent(value)
+
+
+def unit_counted(model: Mapping[str, Any]) -> str:
+    """What the counts and `energy_uj` are for."""
+    return "recording" if "power_uw" in model else "clip"
+
+
+def detection(model: Mapping[str, Any]) -> list[str]:
+    """A detector's figures besides F1. False alarms need idle time, and a delay needs a detection."""
+    alarms, delay = model.get("false_alarms_per_minute"), model.get("delay_s")
+    facts = [f"{key} {percent(model[key])}" for key in ("precision", "recall") if key in model]
+    facts += [] if alarms is None else [f"{alarms:.1f} false alarms a minute"]
+    return facts + ([] if delay is None else [f"announced after {delay:.2f} s"])
+
+
+def power_rows(result: Mapping[str, Any]) -> list[list[str]]:
+    """For each profile: its name, and the mean, idle and active power."""
+    states = [result.get(key, {}) for key in ("power_uw", "idle_power_uw", "active_power_uw")]
+    return [[name, *(figure(state[name]) if state else "-" for state in states)] for name in states[0]]
 
 
 def interval(model: Mapping[str, Any]) -> str:

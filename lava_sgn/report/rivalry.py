@@ -5,7 +5,7 @@ from typing import Any
 
 from lava_sgn.report.phrases import figure, listed, percent, score
 
-HOW_TO_TRAIN = "Train a one-pass rival with this command, and give its run as --reference:"
+HOW_TO_TRAIN = "Train a real rival with this command, and give its run as --reference:"
 Figures = Mapping[str, Any]
 
 
@@ -34,8 +34,9 @@ def compare(result: Figures, rival: Figures) -> str:
 
 
 def energy_rows(result: Figures) -> list[tuple[str, str, str, str]]:
-    """For each profile: its name, both energies, and their ratio."""
-    pairs = {name: (result["energy_uj"][name], uj) for name, uj in result["rival"]["energy_uj"].items()}
+    """For each profile: its name, both energies or powers, and their ratio."""
+    key = "power_uw" if "power_uw" in result["rival"] else "energy_uj"
+    pairs = {name: (result[key][name], other) for name, other in result["rival"][key].items()}
     return [
         (name, figure(own), figure(other), f"{figure(own / other)} times as much" if other else "-")
         for name, (own, other) in pairs.items()
@@ -46,11 +47,11 @@ def describe_rival(result: Figures) -> str:
     """What it is, and whether its score holds at the spiking network's precision."""
     rival, same = result["rival"], "Each profile prices both at one precision."
     if rival["model"] is None:
+        form = "that runs at every step" if "power_uw" in rival else "that sees the clip once"
         return (
-            "The rival was not trained. It is the same layers as a ReLU network that sees the clip once, "
-            "with "
-            "the same share of zero weights, and with half of its activations assumed to be zero. A smaller "
-            f"one may do as well for less. {same}"
+            f"The rival was not trained. It is the same layers as a ReLU network {form}, with the same share "
+            "of zero weights, and with half of its activations assumed to be zero. A smaller one may do as "
+            f"well for less. {same}"
         )
     if "accuracy_8_bit" in rival:
         return (

@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 
 import nir
 import numpy as np
@@ -142,7 +143,7 @@ def test_the_accuracy_of_a_file_made_elsewhere_is_that_of_its_spike_counts(tmp_p
     arguments += ["--labels", tmp_path / "labels.npy", "--html", tmp_path / "page.html"]
     printed = CliRunner().invoke(app, ["profile", *map(str, arguments)]).stdout
     # Wilson's interval for 45 of 60.
-    assert "accuracy 75.0 % (95 % interval 62.8 to 84.2 %)" in printed
+    assert "Accuracy 75.0 % (95 % interval 62.8 to 84.2 %)" in printed
     assert "95 % interval 62.8 to 84.2 %" in Page(tmp_path / "page.html").text
 
 
@@ -186,6 +187,17 @@ def test_a_nir_file_is_counted_at_its_own_step_and_its_drift_is_shown(tmp_path):
     assert "dt = 0.001" in printed and "on 0 of 4 clips" in Page(tmp_path / "p.html").text
     # Each step adds dt / tau * r * 1.2 = 1.2 to the voltage, so each neuron fires at every step.
     assert lava_sgn.profile(*arguments[:2], dt=0.001).spikes == 15 > lava_sgn.profile(*arguments[:2]).spikes
+
+
+def test_a_model_trained_from_videos_says_what_pose_estimation_costs(work, tmp_path):
+    clips = replace(lava_sgn.load(work / "data"), estimator="blazepose-full")
+    run = lava_sgn.train(clips, tmp_path / "run", epochs=1, settings=SMALL)
+    result = lava_sgn.profile(run, clips, html=tmp_path / "page.html")
+    assert result.notes == [
+        "Pose estimation is not in these figures, and costs far more: 351,214,336 MACs for each frame of "
+        f"video, against this network's {result.sops + result.macs:,.0f} operations for a whole clip."
+    ]
+    assert result.notes[0] in Page(tmp_path / "page.html").text
 
 
 def test_the_terminal_shows_a_users_own_chip(foreign, tmp_path):

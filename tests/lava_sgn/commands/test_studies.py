@@ -22,6 +22,7 @@ def test_the_demo_goes_the_whole_way(tmp_path):
     assert next(iter(result)) == "verdict" and result["verdict"] in Page(tmp_path / result["report"]).text
     assert result["rival"]["model"] == "one-pass" and result["rival"]["accuracy_8_bit"] > 0.7
     assert ["", "edge.net", "float", "one-pass"] in Page(tmp_path / result["report"]).rows
+    assert result["live"]["f1"] > 0.4 and 0 < result["live"]["power_uw"]["45nm"] < 20
     with pytest.raises(lava_sgn.InputError, match="not empty"):
         lava_sgn.demo(out=tmp_path)
 
