@@ -37,6 +37,9 @@ class Measured:
     """Static memory, and the most stack that any clip used."""
     instructions: np.ndarray
     scores: np.ndarray
+    """Those of `sgn_score`. For a live model, how often it found each action."""
+    results: np.ndarray
+    """What `sgn_classify`, `sgn_embed` or `sgn_open` returned."""
 
 
 def has_tools() -> bool:
@@ -58,8 +61,14 @@ def measure(folder: Path, clips: list[np.ndarray]) -> Measured:
     )
     answers = np.fromfile(folder / "answers", "<u4").reshape(len(clips), -1)
     ticks, stack = answers[:, -2:].T.astype(np.int64)
-    scores = answers[:, :-2].view("<f4")
-    return Measured(text + data, data + bss + int(stack.max()), ticks * INSTRUCTIONS_PER_TICK, scores)
+    scores = answers[:, :-3].view("<f4")
+    return Measured(
+        text + data,
+        data + bss + int(stack.max()),
+        ticks * INSTRUCTIONS_PER_TICK,
+        scores,
+        answers[:, -3].view("<i4"),
+    )
 
 
 def main() -> None:
@@ -71,17 +80,22 @@ def main() -> None:
     if not has_tools():
         parser.error(f"this needs {', '.join(TOOLS)}")
     model = open_model(arguments.model)
-    test = model.test_clips(arguments.data, arguments.limit)
+    task, card, test = task_of(model), model.own_card, model.test_clips(arguments.data)
+    is_live = card.inputs.steps is None
+    test = (task.cut(test, card) if is_live else test).take(slice(arguments.limit))
+    clips = [test.tracks(index)[0] for index in range(len(test))]
     with tempfile.TemporaryDirectory() as folder:
         stated = write_c(model, Path(folder))
-        found = measure(Path(folder), [test.tracks(index)[0] for index in range(len(test))])
-    expected = task_of(model).outputs(model, test)
-    same = int((found.scores.argmax(1) == expected.argmax(1)).sum())
-    exact = int(
-        np.isclose(found.scores, expected, rtol=1e-5, atol=1e-5 * np.abs(expected).max()).all(1).sum()
-    )
+        found = measure(Path(folder), clips)
     print(f"flash         {found.flash_bytes:,} bytes (export states {stated.flash_bytes:,})")
     print(f"RAM           {found.ram_bytes:,} bytes (export states {stated.ram_bytes:,})")
+    if is_live:
+        print(f"instructions  {found.instructions.sum() / sum(map(len, clips)):,.0f} a frame")
+        print(f"in {len(test)} recordings, it found {found.scores.sum():.0f} actions")
+        return
+    expected = task.outputs(model, test)
+    same = (found.scores.argmax(1) == expected.argmax(1)).sum()
+    exact = np.isclose(found.scores, expected, atol=1e-5 * np.nanmax(np.abs(expected))).all(1).sum()
     print(f"instructions  {found.instructions.mean():,.0f} a clip, and at most {found.instructions.max():,}")
     print(f"of {len(test)} clips, {same} have Python's highest output, and {exact} all of its outputs")
 

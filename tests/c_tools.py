@@ -35,10 +35,10 @@ def build_example(model, folder, main=None):
     )
 
 
-def run_example(program, *clips):
+def run_example(program, *clips, arguments=()):
     lines = ["\n".join(" ".join(f"{value:.9g}" for value in frame.flat) for frame in clip) for clip in clips]
     return subprocess.run(
-        [program], input="\n;".join(lines), stdout=subprocess.PIPE, text=True, check=True
+        [program, *arguments], input="\n;".join(lines), stdout=subprocess.PIPE, text=True, check=True
     ).stdout
 
 

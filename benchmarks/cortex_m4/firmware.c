@@ -40,11 +40,36 @@ static uint32_t call(uint32_t operation, uint32_t first, uint32_t second, uint32
     return ask_host(operation, arguments);
 }
 
+#if SGN_TAKES_STREAMS
+static sgn_stream stream;
+
+/* The scores are how often each action was found. */
+static void count_event(const sgn_event *event, void *scores) {
+    ((float *)scores)[event->label] += (float)event->ended;
+}
+
+static int answer_clip(uint32_t count, float *scores) {
+    memset(scores, 0, SGN_OUTPUTS * sizeof *scores);
+    const int result = sgn_open(&stream, 0, count_event, scores);
+    for (uint32_t frame = 0; frame < count; frame++) sgn_push(&stream, FRAMES + frame * SGN_FRAME_VALUES);
+    sgn_close(&stream);
+    return result;
+}
+#elif SGN_HAS_LABELS
+static int answer_clip(uint32_t count, float *scores) {
+    (void)scores;
+    return sgn_classify(FRAMES, count);
+}
+#else
+static int answer_clip(uint32_t count, float *scores) { return sgn_embed(FRAMES, count, scores); }
+#endif
+
 static __attribute__((noinline)) void run_clips(void) {
     const uint32_t clips = call(OPEN, (uint32_t)"clips", 1, 5),
                    answers = call(OPEN, (uint32_t)"answers", 5, 7);
     struct {
         float scores[SGN_OUTPUTS];
+        int32_t result;
         uint32_t ticks, stack_bytes;
     } answer;
     uint32_t count = 0;
@@ -54,10 +79,13 @@ static __attribute__((noinline)) void run_clips(void) {
         __asm__ volatile("mov %0, sp" : "=r"(own));
         for (volatile uint32_t *unused = word; unused < own; unused++) *unused = UNTOUCHED;
         TIMER_VALUE = UINT32_MAX;
-        if (sgn_score(FRAMES, count, answer.scores)) ask_host(EXIT, (void *)FAULT);
+        answer.result = answer_clip(count, answer.scores);
         answer.ticks = UINT32_MAX - TIMER_VALUE;
         while (*word == UNTOUCHED) word++;
         answer.stack_bytes = (uint32_t)stack_top - (uint32_t)word;
+#if SGN_TAKES_CLIPS
+        sgn_score(FRAMES, count, answer.scores);
+#endif
         call(WRITE, answers, (uint32_t)&answer, sizeof answer);
     }
 }

@@ -6,10 +6,10 @@ import numpy as np
 from lava_sgn.card import Card
 from lava_sgn.data.landmarks import LANDMARKS
 from lava_sgn.data.preprocess import INPUT_UNIT, Preprocess, can_face, up_axis
-from lava_sgn.deploy.parts import Parts
+from lava_sgn.deploy.parts import Parts, add_skeleton
 from lava_sgn.tasks.arrays import ArrayEncoder
 from lava_sgn.tasks.gait.people import Recogniser
-from netx_export.c.source import quoted
+from lava_sgn.tasks.gate import read_gate
 from netx_export.errors import InputError
 
 _STREAMS = {
@@ -27,23 +27,27 @@ _SETTINGS = {
     *("streams", "scales", "landmarks", "signals"),
 }
 """Those of `Preprocess` that the C follows. A model that uses any other is refused."""
-_FEATURE_BYTES = 12
+_FEATURE_BYTES, _MOVEMENT_FRAMES = 12, 9
 
 
 def action_parts(card: Card) -> Parts:
-    return _with_poses(_clip_parts(card), card)
+    return _with_poses(_with_labels(card), card)
 
 
 def gait_parts(card: Card) -> Parts:
     recogniser = card.read_task_data(Recogniser)
-    parts = _with_poses(_clip_parts(card, recogniser.windows, card.preprocess.frames), card)
-    if recogniser.unknown_distance is not None:
-        parts.sizes["SGN_UNKNOWN_DISTANCE"] = float(recogniser.unknown_distance)
-    return parts
+    parts = _clip_parts(card, recogniser.windows, card.preprocess.frames, recogniser.unit_windows)
+    parts.files.append("sgn_gait.c")
+    parts.sizes["SGN_HAS_THRESHOLD"] = (pairs := recogniser.expected_pairs) is not None
+    if pairs is not None:
+        parts.tables.define(INDEPENDENCE=float(pairs.independence))
+        parts.tables.array("float", "log_shares", np.log(pairs.shares))
+        parts.tables.array("float", "log_distances", np.log(pairs.distances))
+    return _with_poses(parts, card)
 
 
 def array_parts(card: Card) -> Parts:
-    encoder, parts = card.read_task_data(ArrayEncoder), _clip_parts(card)
+    encoder, parts = card.read_task_data(ArrayEncoder), _with_labels(card)
     parts.files.append("sgn_arrays.c")
     parts.tables.define(FRAMES_PER_STEP=encoder.frames_per_step, SPAN=encoder.span)
     parts.tables.array("float", "means", encoder.means)
@@ -51,12 +55,27 @@ def array_parts(card: Card) -> Parts:
     return parts
 
 
-def _clip_parts(card: Card, windows: int = 1, window_frames: int = 0) -> Parts:
+def _clip_parts(card: Card, windows: int = 1, window_frames: int = 0, unit_windows: bool = False) -> Parts:
     parts = Parts(["sgn_encoder.h", "sgn_clip.c"])
     parts.sizes = {"SGN_TAKES_CLIPS": 1, "SGN_FRAME_VALUES": len(card.layout.joints) * card.dims}
     parts.tables.define(
-        WINDOWS=windows, WINDOW_FRAMES=window_frames, SCORE_PER_VOLT=float(card.score_per_volt)
+        WINDOWS=windows,
+        WINDOW_FRAMES=window_frames,
+        UNIT_WINDOWS=unit_windows,
+        SCORE_PER_VOLT=float(card.score_per_volt),
     )
+    return parts
+
+
+def _with_labels(card: Card) -> Parts:
+    parts, gate = _clip_parts(card), read_gate(card)
+    parts.files.append("sgn_label.c")
+    parts.sizes["SGN_MOST_FRAMES"] = min(gate.most_frames, 2**31 - 1)
+    parts.tables.define(BONES=len(card.layout.bones), POINT_VALUES=card.dims)
+    parts.tables.array("uint16_t", "bones", card.layout.bones)
+    parts.tables.array("float", "least_movements", gate.least_movements)
+    parts.tables.array("float", "least_scores", gate.least_scores)
+    parts.scratch_words = _MOVEMENT_FRAMES * parts.sizes["SGN_FRAME_VALUES"]
     return parts
 
 
@@ -68,9 +87,8 @@ def _with_poses(parts: Parts, card: Card) -> Parts:
     widths = [{"distance": LANDMARKS, "length": 1}.get(name, card.dims) for name in names]
     faces = settings.face and can_face(layout, card.dims)
     sides = [layout.indices(pair) for pair in (layout.hips, layout.shoulders) if pair and faces]
-    parts.files += ["sgn_gaps.c", "sgn_poses.c"]
-    parts.sizes |= {"SGN_JOINTS": joints, "SGN_DIMS": card.dims}
-    parts.remarks += [f"Joint {index} is {quoted(name)}" for index, name in enumerate(layout.joints)]
+    add_skeleton(parts, card)
+    parts.files.append("sgn_poses.c")
     tables.define(
         FRAMES_PER_STEP=settings.frames_per_step,
         HISTORY=settings.history,
@@ -83,7 +101,6 @@ def _with_poses(parts: Parts, card: Card) -> Parts:
         VELOCITIES=signals.velocities if signals else 0,
         FEATURE_VALUES=sum(widths),
     )
-    tables.array("uint16_t", "parents", [own if up < 0 else up for own, up in enumerate(layout.parents)])
     tables.array("uint16_t", "sides", sides)
     tables.array("uint16_t", "landmarks", settings.landmarks or [0] * LANDMARKS)
     tables.array("float", "times", 0.5 + settings.coverage * np.linspace(-0.5, 0.5, settings.frames))
@@ -97,7 +114,7 @@ def _with_poses(parts: Parts, card: Card) -> Parts:
     ]
     tables.structs("feature", "features", features, _FEATURE_BYTES)
     parts.ram_bytes += settings.frames * joints * (4 * card.dims + sum(widths))
-    parts.scratch_words = settings.frames * joints * max(widths)
+    parts.scratch_words = max(parts.scratch_words, settings.frames * joints * max(widths))
     return parts
 
 

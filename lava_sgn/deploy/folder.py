@@ -9,6 +9,7 @@ from pathlib import Path
 from lava_sgn.card import Card
 from lava_sgn.deploy.clips import action_parts, array_parts, gait_parts
 from lava_sgn.deploy.parts import Parts
+from lava_sgn.deploy.streams import stream_parts
 from lava_sgn.stored.model import Model
 from lava_sgn.tasks import task_of
 from netx_export.atomic import replacing
@@ -22,6 +23,7 @@ _PARTS: dict[str, Callable[[Card], Parts]] = {
     "action": action_parts,
     "gait": gait_parts,
     "arrays": array_parts,
+    "detection": stream_parts,
 }
 _FIRST_LINE = "/* Written by lava-sgn, which replaces this file at the next export. */\n"
 _CODE_BYTES, _STACK_BYTES = 12 * 1024, 2 * 1024
@@ -54,7 +56,7 @@ def write_c(model: Model, folder: Path) -> Written:
     sizes, labels = Source(), Source("sgn_model.h")
     sizes.parts += [f"// {remark}" for remark in parts.remarks]
     sizes.define(
-        **{"SGN_TAKES_CLIPS": 0} | parts.sizes,
+        **{"SGN_TAKES_CLIPS": 0, "SGN_TAKES_STREAMS": 0} | parts.sizes,
         SGN_HAS_LABELS=bool(classes),
         SGN_STEPS=network.steps or 0,
         SGN_INPUTS=inputs,

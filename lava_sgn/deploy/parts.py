@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from netx_export.c.source import Source
+from lava_sgn.card import Card
+from netx_export.c.source import Source, quoted
 
 
 @dataclass
@@ -18,3 +19,13 @@ class Parts:
     ram_bytes: int = 0
     scratch_words: int = 1
     """What the encoder borrows of the network's state."""
+
+
+def add_skeleton(parts: Parts, card: Card) -> None:
+    layout = card.layout
+    parts.files.append("sgn_gaps.c")
+    parts.sizes |= {"SGN_JOINTS": len(layout.joints), "SGN_DIMS": card.dims}
+    parts.remarks += [f"Joint {index} is {quoted(name)}" for index, name in enumerate(layout.joints)]
+    parts.tables.array(
+        "uint16_t", "parents", [own if up < 0 else up for own, up in enumerate(layout.parents)]
+    )

@@ -12,6 +12,13 @@
 extern "C" {
 #endif
 
+/* Stands before the short loops that are run most. */
+#if defined(__GNUC__) && __GNUC__ >= 8
+#define SGN_UNROLLED _Pragma("GCC unroll 8")
+#else
+#define SGN_UNROLLED
+#endif
+
 typedef struct sgn_network sgn_network;
 
 /* Put every neuron at rest. Call it before the first step, and between clips. */

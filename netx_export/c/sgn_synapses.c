@@ -83,6 +83,7 @@ static void deliver_and_carry(const sgn_synapses *synapses, const sgn_layer *sou
         twice[i] = fresh & next[i], once[i] = fresh & ~next[i];
     }
     deliver_events(synapses, source, twice, layer->channels, drive);
+    SGN_UNROLLED
     for (uint32_t i = 0; i < neurons; i++) {
         const uint32_t sum = drive[i];
         drive[i] = sum + carry[i], carry[i] = sum;
@@ -126,10 +127,11 @@ static void deliver_bytes(const sgn_synapses *synapses, const sgn_layer *source,
         for (uint32_t site = first; site < first + SGN_SITES_AT_ONCE; site += 2) {
             uint32_t *lane = lanes + (site - first) / 2, *end = lane + width * WORDS_AT_ONCE;
             const uint32_t *value = emitted + (site < source->sites ? site * width : 0);
-            if (site + 1 < source->sites)
+            if (site + 1 < source->sites) {
+                SGN_UNROLLED
                 for (; lane != end; lane += WORDS_AT_ONCE, value++) *lane = value[0] + (value[width] << LANE);
-            else
-                for (; lane != end; lane += WORDS_AT_ONCE, value++) *lane = site < source->sites ? *value : 0;
+            }
+            for (; lane != end; lane += WORDS_AT_ONCE, value++) *lane = site < source->sites ? *value : 0;
         }
         const sgn_shared_weight *own = synapses->shared;
         for (uint32_t *sum = sums + first * channels, *end = sum + channels; sum != end; sum++)

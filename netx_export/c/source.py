@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 _DTYPES = {"uint32_t": "u4", "int32_t": "i4", "uint16_t": "u2", "uint8_t": "u1", "float": "f4"}
 _LINE_CHARACTERS = 110
+_FLOAT_MAX = 3e38
 
 Fields = Mapping[str, Any]
 
@@ -27,7 +28,8 @@ class Source:
         self.parts += [f"#define {name} {literal(value)}" for name, value in macros.items()]
 
     def array(self, kind: str, name: str, values: ArrayLike) -> str:
-        array = np.asarray(values).ravel().astype(_DTYPES[kind])
+        given = np.asarray(values).ravel()
+        array = (given.clip(-_FLOAT_MAX, _FLOAT_MAX) if kind == "float" else given).astype(_DTYPES[kind])
         if kind == "float":
             items = [literal(value) for value in array]
         else:

@@ -61,7 +61,9 @@ int main(void) {
         if (++count > MOST_FRAMES) fail("the clip is too long. Compile with a larger -DMOST_FRAMES.");
 #if SGN_HAS_LABELS
     const int result = sgn_classify(frames, count);
-    if (result >= 0) puts(sgn_labels[result]);
+    if (result >= SGN_NO_LABEL) puts(result >= 0 ? sgn_labels[result] : "(no label)");
+    if (result == SGN_TOO_LONG)
+        fail("this is far longer than the training clips. Give one action at a time.");
 #else
     float embedding[SGN_OUTPUTS];
     const int result = sgn_embed(frames, count, embedding);
@@ -71,6 +73,30 @@ int main(void) {
     if (result == SGN_NO_DATA)
         fail("the clip has ended without showing anything, or with a channel missing.");
     if (result == SGN_BAD_VALUE) fail("the clip has values other than 0 and 1, but the model takes spikes.");
+    return 0;
+}
+
+#elif SGN_TAKES_STREAMS /* A live model prints each action as it starts and ends. An argument gives the \
+                           frame rate. */
+
+static sgn_stream stream;
+
+static void print_event(const sgn_event *event, void *context) {
+    (void)context;
+    if (event->ended)
+        printf("end %lld %lld %s\n", (long long)event->start, (long long)event->end,
+               sgn_labels[event->label]);
+    else
+        printf("start %lld %s\n", (long long)event->start, sgn_labels[event->label]);
+    fflush(stdout);
+}
+
+int main(int argc, char **argv) {
+    float frame[SGN_FRAME_VALUES];
+    if (sgn_open(&stream, argc > 1 ? strtof(argv[1], NULL) : 0, print_event, NULL))
+        fail("the model cannot take that frame rate.");
+    while (read_frame(frame)) sgn_push(&stream, frame);
+    sgn_close(&stream);
     return 0;
 }
 

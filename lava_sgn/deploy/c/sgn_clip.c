@@ -1,4 +1,4 @@
-/* From a clip to scores, a label or an embedding. */
+/* From a clip to the network's scores. */
 #include <math.h>
 
 #include "model_tables.h"
@@ -11,9 +11,15 @@ static const int32_t *run(const float *frames, uint32_t count) {
     return sgn_voltages(&sgn_model_network, memory.state);
 }
 
-int sgn_score(float *frames, uint32_t count, float *scores) {
-    const int problem = sgn_repair(&frames, &count);
-    if (problem) return problem;
+/* What a pass's voltages are multiplied by. */
+static float scale_of(const int32_t *voltages) {
+    float squares = 0;
+    for (uint32_t i = 0; UNIT_WINDOWS && i < SGN_OUTPUTS; i++)
+        squares += (float)voltages[i] * (float)voltages[i];
+    return (squares > 0 ? 1 / sqrtf(squares) : SCORE_PER_VOLT) / WINDOWS;
+}
+
+float *sgn_score_repaired(const float *frames, uint32_t count, float *scores) {
     for (uint32_t i = 0; i < SGN_OUTPUTS; i++) scores[i] = 0;
     for (uint32_t window = 0; window < WINDOWS; window++) {
 #if WINDOW_FRAMES /* a walk is the mean of windows that are spread from its start to its end */
@@ -24,39 +30,14 @@ int sgn_score(float *frames, uint32_t count, float *scores) {
 #else
         const int32_t *voltages = run(frames, count);
 #endif
-        for (uint32_t i = 0; i < SGN_OUTPUTS; i++)
-            scores[i] += (float)voltages[i] * (SCORE_PER_VOLT / WINDOWS);
+        const float scale = scale_of(voltages);
+        for (uint32_t i = 0; i < SGN_OUTPUTS; i++) scores[i] += (float)voltages[i] * scale;
     }
-    return 0;
+    return memory.scratch;
 }
 
-#if SGN_HAS_LABELS
-
-int sgn_classify(float *frames, uint32_t count) {
-    float scores[SGN_OUTPUTS];
-    const int problem = sgn_score(frames, count, scores);
-    if (problem) return problem;
-    int best = 0;
-    for (int i = 1; i < SGN_OUTPUTS; i++)
-        if (scores[i] > scores[best]) best = i;
-    return best;
+int sgn_score(float *frames, uint32_t count, float *scores) {
+    const int problem = sgn_repair(&frames, &count);
+    if (!problem) sgn_score_repaired(frames, count, scores);
+    return problem;
 }
-
-#else
-
-int sgn_embed(float *frames, uint32_t count, float *embedding) {
-    const int problem = sgn_score(frames, count, embedding);
-    if (problem) return problem;
-    float squares = 0;
-    for (uint32_t i = 0; i < SGN_OUTPUTS; i++) squares += embedding[i] * embedding[i];
-    for (uint32_t i = 0; squares > 0 && i < SGN_OUTPUTS; i++) embedding[i] /= sqrtf(squares);
-    return 0;
-}
-
-float sgn_distance(const float *first, const float *second) {
-    float squares = 0;
-    for (uint32_t i = 0; i < SGN_OUTPUTS; i++) squares += (first[i] - second[i]) * (first[i] - second[i]);
-    return sqrtf(squares);
-}
-
-#endif

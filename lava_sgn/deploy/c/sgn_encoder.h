@@ -1,4 +1,4 @@
-/* Between the model's own files. Each kind of input has one file that defines these functions. */
+/* Between the model's own files. Each kind of model defines those functions that it needs. */
 #ifndef SGN_ENCODER_H
 #define SGN_ENCODER_H
 
@@ -29,6 +29,24 @@ typedef union {
 
 /* Turn a repaired clip into integers, and give the network, from rest, a step of them at a time. */
 void sgn_feed(const float *frames, uint32_t count, sgn_memory *memory);
+
+/* As sgn_score. Returns the scratch memory, which is free again. */
+float *sgn_score_repaired(const float *frames, uint32_t count, float *scores);
+
+#if SGN_TAKES_STREAMS
+/* The network's input for the step whose mean frame is complete. */
+const int32_t *sgn_encode_step(sgn_person *person);
+#endif
+
+#ifdef SGN_JOINTS
+/* Set undetected joints to NAN. Returns the best-seen joint, or -1 if all were always seen. */
+int sgn_mark_undetected(float *frames, uint32_t count);
+
+static inline float sgn_length_between(const float *a, const float *b) {
+    const float x = a[0] - b[0], y = a[1] - b[1], z = SGN_DIMS > 2 ? a[SGN_DIMS - 1] - b[SGN_DIMS - 1] : 0;
+    return sqrtf(x * x + y * y + z * z);
+}
+#endif
 
 static inline int8_t sgn_to_byte(float value) {
     if (fabsf(value) < 127) return (int8_t)((int32_t)(value + 128.5f) - 128);

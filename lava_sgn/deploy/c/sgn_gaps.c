@@ -101,25 +101,31 @@ static void fill(pose *frames, uint32_t count, int anchor) {
     }
 }
 
+int sgn_mark_undetected(float *values, uint32_t count) {
+    pose *frames = (pose *)values;
+    const int origin = origin_joint(frames, count);
+    uint32_t fewest = count, total = 0;
+    int best = 0;
+    for (int joint = 0; joint < SGN_JOINTS; joint++) {
+        uint32_t missing = 0;
+        for (pose *frame = frames, *end = frames + count; frame != end; frame++) {
+            if (is_seen((*frame)[joint]) || (joint == origin && shows_anybody(*frame))) continue;
+            for (int axis = 0; axis < SGN_DIMS; axis++) (*frame)[joint][axis] = NAN;
+            missing++;
+        }
+        if (missing < fewest) fewest = missing, best = joint;
+        total += missing;
+    }
+    return total ? best : -1;
+}
+
 int sgn_repair(float **values, uint32_t *count) {
     pose *frames = (pose *)*values;
     while (*count && !shows_anybody(frames[0])) frames++, --*count;
     while (*count && !shows_anybody(frames[*count - 1])) --*count;
     if (!*count) return SGN_NO_DATA;
     *values = (float *)frames;
-    const int origin = origin_joint(frames, *count);
-    uint32_t fewest = *count, total = 0;
-    int anchor = 0;
-    for (int joint = 0; joint < SGN_JOINTS; joint++) {
-        uint32_t missing = 0;
-        for (pose *frame = frames, *end = frames + *count; frame != end; frame++) {
-            if (is_seen((*frame)[joint]) || (joint == origin && shows_anybody(*frame))) continue;
-            (*frame)[joint][0] = NAN;
-            missing++;
-        }
-        if (missing < fewest) fewest = missing, anchor = joint;
-        total += missing;
-    }
-    if (total) fill(frames, *count, anchor);
+    const int anchor = sgn_mark_undetected(*values, *count);
+    if (anchor >= 0) fill(frames, *count, anchor);
     return 0;
 }

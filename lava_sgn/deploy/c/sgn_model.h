@@ -18,8 +18,11 @@ extern "C" {
 extern const sgn_network sgn_model_network;
 
 enum {
-    SGN_NO_DATA = -2,  /* no frames, no joint in any of them, or a channel without any value */
-    SGN_BAD_VALUE = -3 /* the model takes spikes, and a value is neither 0 nor 1 */
+    SGN_NO_LABEL = -1,  /* the clip shows none of the classes */
+    SGN_NO_DATA = -2,   /* no frames, no joint in any of them, or a channel without any value */
+    SGN_TOO_LONG = -3,  /* more than SGN_MOST_FRAMES: a recording, and not one clip */
+    SGN_BAD_VALUE = -4, /* the model takes spikes, and a value is neither 0 nor 1 */
+    SGN_BAD_RATE = -5   /* the frame rate is too far from that of the training data */
 };
 
 #if SGN_HAS_LABELS
@@ -41,10 +44,19 @@ int sgn_classify(float *frames, uint32_t count);
 /* Write a walk's embedding: SGN_OUTPUTS floats, of length 1. Returns 0, or a negative code. */
 int sgn_embed(float *frames, uint32_t count, float *embedding);
 
-/* From 0 to 2. Up to SGN_UNKNOWN_DISTANCE, if the model has one, the two walks are taken to be one person's.
- */
+/* From 0 to 2. */
 float sgn_distance(const float *first, const float *second);
+
+#if SGN_HAS_THRESHOLD
+/* The distance up to which a walk is that of the nearest enrolled one's person, such that this share of
+ * strangers gets a name. `identify` takes 0.025. */
+float sgn_threshold(uint32_t people, uint32_t walks_each, float false_accept_rate);
 #endif
+#endif
+#endif
+
+#if SGN_TAKES_STREAMS
+#include "sgn_stream.h"
 #endif
 
 #ifdef __cplusplus

@@ -11,11 +11,6 @@ static float points[POINTS][SGN_DIMS];
 static int8_t rounded[POINTS][FEATURE_VALUES];
 static int32_t input[SGN_INPUTS];
 
-static float length_between(const float *a, const float *b) {
-    const float x = a[0] - b[0], y = a[1] - b[1], z = SGN_DIMS > 2 ? a[SGN_DIMS - 1] - b[SGN_DIMS - 1] : 0;
-    return sqrtf(x * x + y * y + z * z);
-}
-
 static void resample(const float *frames, uint32_t count) {
     for (uint32_t frame = 0; frame < FRAMES; frame++) {
         const float position = (float)(count - 1) * times[frame];
@@ -55,7 +50,7 @@ static float mean_bone_length(void) {
     float total = 0;
     for (uint32_t first = 0; first < POINTS; first += SGN_JOINTS)
         for (uint32_t joint = 0; joint < SGN_JOINTS; joint++)
-            total += length_between(points[first + joint], points[first + parents[joint]]);
+            total += sgn_length_between(points[first + joint], points[first + parents[joint]]);
     return total / POINTS;
 }
 
@@ -88,7 +83,7 @@ static void measure(quantity of, float *value) {
                 float landmark[SGN_DIMS];
                 memcpy(landmark, pose[landmarks[i]], sizeof landmark);
                 for (int joint = 0; joint < SGN_JOINTS; joint++)
-                    value[joint * LANDMARKS + i] = length_between(pose[joint], landmark);
+                    value[joint * LANDMARKS + i] = sgn_length_between(pose[joint], landmark);
             }
             value += SGN_JOINTS * LANDMARKS;
             continue;
@@ -96,7 +91,7 @@ static void measure(quantity of, float *value) {
         for (int joint = 0; joint < SGN_JOINTS; joint++) {
             const float *from = of == BONE ? pose[parents[joint]] : centre;
             if (of == LENGTH)
-                *value++ = length_between(pose[joint], pose[parents[joint]]);
+                *value++ = sgn_length_between(pose[joint], pose[parents[joint]]);
             else
                 for (int axis = 0; axis < SGN_DIMS; axis++) *value++ = pose[joint][axis] - from[axis];
         }
@@ -106,6 +101,7 @@ static void measure(quantity of, float *value) {
 /* Of `count` values that lie `stride` apart. */
 static float mean_of(const float *values, uint32_t count, uint32_t stride) {
     float total = 0;
+    SGN_UNROLLED
     for (uint32_t i = 0; i < count; i++) total += values[i * stride];
     return total / (float)count;
 }
@@ -153,6 +149,7 @@ static void gather_input(int32_t step) {
         for (int32_t frame = step * FRAMES_PER_STEP - HISTORY; frame < (step + 1) * FRAMES_PER_STEP;
              frame++) {
             const int32_t shown = frame >= 0 ? frame : WRAP ? (frame % FRAMES + FRAMES) % FRAMES : 0;
+            SGN_UNROLLED
             for (int i = 0; i < FEATURE_VALUES; i++) *channel++ = rounded[shown * SGN_JOINTS + joint][i];
         }
 #endif

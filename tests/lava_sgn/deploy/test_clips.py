@@ -22,6 +22,7 @@ from lava_sgn.data.signals import Signals
 from lava_sgn.tasks import task_of
 from lava_sgn.tasks.arrays import ArrayEncoder
 from lava_sgn.tasks.gait.people import Recogniser
+from lava_sgn.tasks.gait.windows import even_windows
 from netx_export.errors import InputError
 from netx_export.files import write
 from netx_export.network import Network
@@ -81,9 +82,16 @@ def moving_bodies(dims):
     return clips
 
 
+def python_labels(model, clips):
+    found = lava_sgn.predict(model, clips).predictions
+    return [-1 if row.label is None else model.card.classes.index(row.label) for row in found]
+
+
 def assert_same_scores(model, dataset, clips, folder):
     """An input may round the other way, which moves a sum by up to 2."""
-    expected = task_of(model).outputs(model, dataset)
+    task = task_of(model)
+    passes = even_windows(dataset, model.card.preprocess.frames, 3) if task.name == "gait" else dataset
+    expected = model.outputs(task.encode(passes, model.card).inputs).reshape(len(clips), -1, 16).mean(1)
     scores = run_example(
         build_example(model, folder, main=Path(__file__).with_name("print_scores.c")), *clips
     )
@@ -139,14 +147,17 @@ def test_arrays_are_encoded_as_in_python(spikes, tmp_path):
 def test_the_example_prints_the_label_and_refuses_what_is_no_clip(edge_run, actions, tmp_path):
     model = lava_sgn.open_model(edge_run)
     program, test = build_example(model, tmp_path), model.test_clips(actions)
-    labels = np.array(model.card.classes)[task_of(model).outputs(model, test).argmax(1)]
+    labels = [row.label or "(no label)" for row in lava_sgn.predict(model, test).predictions]
     assert len(set(labels[::3])) > 2
     for index in range(0, len(test), 3):
         assert run_example(program, test.tracks(index)[0]) == f"{labels[index]}\n"
-    values = test.tracks(0)[0][0].size
+    still = np.repeat(test.tracks(0)[0][:1], 20, axis=0)
+    assert run_example(program, still) == "(no label)\n"
+    values = still[0].size
     for text, message in {
         "": "without showing anything",
         "nan " * values: "without showing anything",
+        ("1 " * values + "\n") * 1000: "far longer",
         "1 2 3": f"has 3 numbers, but a frame has {values}",
         "x,y,z": "not all numbers",
         "1" * 100: "too long",
@@ -202,22 +213,46 @@ def test_every_test_clip_gets_pythons_label(name, data, tmp_path):
     test, library = model.test_clips(real_data(data)), load_library(model, tmp_path)
     clips = (np.array(test.tracks(index)[0], np.float32) for index in range(len(test)))
     labels = [library.sgn_classify(clip.ctypes, len(clip)) for clip in clips]
-    assert labels == task_of(model).outputs(model, test).argmax(1).tolist()
+    assert labels == python_labels(model, test)
 
 
-def test_walks_are_as_far_apart_as_in_python(tmp_path):
+def test_a_clip_gets_no_label_where_python_gives_none(edge_run, actions, tmp_path):
+    """Clips that move less and less, and blends of two classes."""
+    model = lava_sgn.open_model(edge_run)
+    library, test = load_library(model, tmp_path), model.test_clips(actions)
+    tracks = [test.tracks(index)[0][:20] for index in range(len(test))]
+    clips = [own[0] + share * (own - own[0]) for own in tracks[::3] for share in np.linspace(0, 1, 12)]
+    clips += [(one + other) / 2 for one, other in zip(tracks, tracks[4:], strict=False)]
+    clips = [np.ascontiguousarray(clip, np.float32) for clip in clips]
+    expected = python_labels(model, saved(tmp_path, clips, model.card.layout))
+    assert 10 < expected.count(-1) < len(clips) - 10
+    labels = [library.sgn_classify(clip.ctypes, len(clip)) for clip in clips]
+    assert np.count_nonzero(np.subtract(labels, expected)) <= 1
+
+
+@pytest.mark.parametrize("unit_windows", [False, True])
+def test_walks_are_as_far_apart_as_in_python(unit_windows, tmp_path):
     model = lava_sgn.open_model(ZOO / "kgbd-gait-edge.net")
+    recogniser = msgspec.structs.replace(model.card.read_task_data(Recogniser), unit_windows=unit_windows)
+    model.card = model.card.with_task_data(recogniser)
     rng, library = np.random.default_rng(3), load_library(model, tmp_path)
     means = np.reshape(model.card.preprocess.signals.means, (20, -1))[:, :3]
     clips = [
         (means + rng.normal(0, 20, (20, 3)) + rng.normal(0, 9, (n, 20, 3))).astype("f4") for n in (50, 90)
     ]
-    expected = task_of(model).outputs(model, saved(tmp_path, clips, model.card.layout))
+    windows = even_windows(saved(tmp_path, clips, model.card.layout), 60, recogniser.windows)
+    expected = task_of(model).embed_windows(model, windows)
     expected /= np.linalg.norm(expected, axis=1, keepdims=True)
     ours = np.empty(expected.shape, np.float32)
     for clip, embedding in zip(clips, ours, strict=True):
         assert library.sgn_embed(clip.ctypes, len(clip), embedding.ctypes) == 0
     library.sgn_distance.restype = ctypes.c_float
     distance = library.sgn_distance(ours[0].ctypes, ours[1].ctypes)
-    np.testing.assert_allclose(ours, expected, atol=0.01)
+    np.testing.assert_allclose(ours, expected, atol=0.004)
     assert distance == pytest.approx(np.linalg.norm(expected[0] - expected[1]), abs=0.01) and distance > 0.2
+    library.sgn_threshold.restype = ctypes.c_float
+    for people, walks in ((1, 1), (30, 3)):
+        threshold = recogniser.expected_pairs.threshold(0.025, np.repeat(np.arange(people), walks))
+        assert library.sgn_threshold(people, walks, ctypes.c_float(0.025)) == pytest.approx(
+            threshold, rel=1e-3
+        )
