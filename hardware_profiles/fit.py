@@ -21,8 +21,6 @@ from hardware_profiles.widths import Range, find_width_problems
 from netx_export.errors import InputError
 from netx_export.network import Network
 
-Floats = NDArray[np.float64]
-
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -97,7 +95,9 @@ def _place(cores: int, chip: Chip) -> Ints:
     return np.stack([column, np.where(column % 2, height - 1 - row, row)], axis=1)
 
 
-def _traffic(cores: list[Core], tiles: Ints, sent: Floats, numbers: dict[str, range]) -> dict[str, Traffic]:
+def _traffic(
+    cores: list[Core], tiles: Ints, sent: NDArray[np.float64], numbers: dict[str, range]
+) -> dict[str, Traffic]:
     home = np.full(len(sent), -1)
     for index, core in enumerate(cores):
         home[core.neurons.start : core.neurons.stop] = index
@@ -110,7 +110,7 @@ def _traffic(cores: list[Core], tiles: Ints, sent: Floats, numbers: dict[str, ra
     return {layer: Traffic(*(sent[span] @ routes[span]).tolist()) for layer, span in spans.items()}
 
 
-def _step_ns(core: Core, rates: Floats, spiking: NDArray[np.bool_], times: Times) -> float:
+def _step_ns(core: Core, rates: NDArray[np.float64], spiking: NDArray[np.bool_], times: Times) -> float:
     """A core receives spikes and updates its neurons at the same time, so the slower of the two counts."""
     per_synapse = np.where(spiking[core.sources], times.sop, times.mac or 0.0)
     receiving = rates[core.sources] @ (times.message + core.synapses * per_synapse)

@@ -46,7 +46,7 @@ def _show_data(result: Any) -> None:
             [label, *(counts.get(split, 0) for split in splits)]
             for label, counts in result["balance"].items()
         )
-        print_table(["person" if result["task"] == "gait" else "class", *splits], rows)
+        print_table(["person" if "gallery" in splits else "class", *splits], rows)
     if result["recordings"]:
         _show_recordings(result["recordings"])
     print("\nProblems:" if result["problems"] else "\nNo problems found.")

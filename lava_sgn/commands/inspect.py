@@ -184,7 +184,7 @@ def _doubts(dataset: Dataset, leaked: list[str], balance: dict[str, dict[str, in
         doubts.append(f"Only one frame, and so no motion: {count_names(stills.tolist())}.")
     if doubt := doubt_order(dataset):
         doubts.append(doubt)
-    if dataset.task == "gait":
+    if {"gallery", "probe"} & set(dataset.splits.tolist()):
         if strangers := [
             name for name, counts in balance.items() if "probe" in counts and "gallery" not in counts
         ]:

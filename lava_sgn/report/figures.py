@@ -1,5 +1,6 @@
 """Drawing what `explain` shows."""
 
+import textwrap
 from functools import singledispatch
 
 import numpy as np
@@ -8,7 +9,7 @@ from matplotlib.figure import Figure
 from lava_sgn.report.skeleton import draw_pose
 from lava_sgn.tasks.pictures import BetaCurve, Evidence, JointWindows, Maps, Picture, Scalograms
 
-_POSES_DRAWN, _JOINTS_ACROSS, _UNNAMED_ROWS = 6, 3, 20
+_JOINTS_ACROSS, _UNNAMED_ROWS, _LETTERS_AN_INCH = 3, 20, 14
 
 
 @singledispatch
@@ -16,40 +17,53 @@ def draw(picture: Picture) -> Figure:
     raise NotImplementedError(type(picture))
 
 
+def _add_caption(figure: Figure, caption: str) -> Figure:
+    figure.supxlabel(textwrap.fill(caption, int(_LETTERS_AN_INCH * figure.get_figwidth())), fontsize=9)
+    return figure
+
+
 @draw.register
 def _draw_maps(maps: Maps) -> Figure:
     panels, names, title, across = maps.panels, maps.row_names, maps.title, maps.across
-    columns = min(3, len(panels))
+    columns = 2 if len(panels) in (2, 4, 8) else min(3, len(panels))
     rows, joints = -(-len(panels) // columns), len(names) or _UNNAMED_ROWS
-    figure = Figure(figsize=(3.6 * columns + 1, (0.11 * joints + 0.8) * rows + 0.4), layout="constrained")
+    figure = Figure(figsize=(4 * columns + 1.5, (0.11 * joints + 0.8) * rows + 1), layout="constrained")
     for index, (name, values) in enumerate(panels.items()):
         axes = figure.add_subplot(rows, columns, index + 1)
-        figure.colorbar(axes.imshow(values.T, aspect="auto", cmap="viridis", vmin=min(values.min(), 0)))
+        image = axes.imshow(
+            values.T, aspect="auto", cmap="viridis", vmin=min(values.min(), 0), interpolation="nearest"
+        )
+        figure.colorbar(image).set_label(maps.unit, fontsize=8)
         if names:
             axes.set_yticks(
                 range(joints), names if index % columns == 0 else [], fontsize=7, parse_math=False
             )
+        else:
+            axes.set_ylabel("channel", fontsize=8)
         axes.set_title(name, fontsize=10, parse_math=False)
         axes.set_xlabel(across, fontsize=8)
         axes.locator_params("x", integer=True)
     figure.suptitle(title)
-    return figure
+    return _add_caption(figure, maps.caption)
 
 
 @draw.register
 def _draw_evidence(evidence: Evidence) -> Figure:
-    title, poses, heat, layout = evidence.title, evidence.poses, evidence.heat, evidence.layout
-    spans = np.array_split(np.arange(len(poses)), min(_POSES_DRAWN, len(poses)))
-    means = np.stack([heat[span].mean(0) for span in spans])
-    figure = Figure(figsize=(max(1.9 * len(spans), 5), 3.8), layout="constrained")
-    grid = figure.subplots(1, len(spans), sharex=True, sharey=True, squeeze=False)[0]
-    for axes, span, mean in zip(grid, spans, means / (means.max() or 1), strict=True):
-        pose = poses[span[len(span) // 2]]
-        joints = draw_pose(axes, pose - pose.mean(0), layout, mean)
-        axes.set_title(f"steps {span[0]} to {span[-1]}", fontsize=9)
-    figure.colorbar(joints, ax=grid, label="share of the strongest")
-    figure.suptitle(title, parse_math=False)
-    return figure
+    strongest = evidence.heat.max() or 1
+    figure = Figure(figsize=(max(2.2 * len(evidence.parts), 6), 4.4), layout="constrained")
+    grid = figure.subplots(1, len(evidence.parts), sharex=True, sharey=True, squeeze=False)[0]
+    for axes, part, pose, heat in zip(grid, evidence.parts, evidence.poses, evidence.heat, strict=True):
+        joints = draw_pose(axes, pose - pose.mean(0), evidence.layout, heat / strongest)
+        axes.set_title(part, fontsize=9)
+    bar = figure.colorbar(joints, ax=grid, label="fall in the class's logit")
+    bar.set_ticks([0, 0.5, 1], labels=[f"{share * strongest:.2g}" for share in (0, 0.5, 1)])
+    figure.suptitle(evidence.title, parse_math=False)
+    return _add_caption(
+        figure,
+        "Each joint was held still in each part of the clip in turn. The larger and redder it is, "
+        "the more the "
+        "answer depends on its movement there. Look for the limbs that do the action.",
+    )
 
 
 @draw.register
@@ -62,9 +76,13 @@ def _draw_windows(windows: JointWindows) -> Figure:
     axes.set_xticks(
         range(len(windows.joints)), windows.joints, rotation=60, ha="right", fontsize=8, parse_math=False
     )
-    axes.set(title="The FSC's window over the joints", ylabel="weight")
+    axes.set(title="The FSC's window over the joints", ylabel="factor, as a share of the largest")
     axes.legend(ncols=4, fontsize=8)
-    return figure
+    return _add_caption(
+        figure,
+        "Each block multiplies a joint's spikes by a learned factor before its Fourier transform. Look for "
+        "joints that training has moved far from the dashed line: near 0, the block ignores them.",
+    )
 
 
 @draw.register
@@ -76,7 +94,12 @@ def _draw_beta(curve: BetaCurve) -> Figure:
         axes.plot([row["epoch"] for row in metrics], [row[key] for row in metrics], color=colour, marker=".")
         axes.set_ylabel(key, color=colour)
     left.set(xlabel="epoch", title="Training loss, and the weight beta of the wavelet feature")
-    return figure
+    return _add_caption(
+        figure,
+        "The readout adds beta times the wavelet feature to the backbone's. "
+        "A beta that falls towards 0 means "
+        "that the wavelet module is not being used.",
+    )
 
 
 @draw.register
@@ -109,6 +132,5 @@ def _draw_scalograms(picture: Scalograms) -> Figure:
     grid[0, 0].set_yticks(ticks, [f"{scales[tick]:.3g}" for tick in ticks])
     figure.colorbar(image, ax=grid, label=unit, shrink=0.5)
     figure.suptitle(title)
-    figure.supxlabel("frame")
     figure.supylabel("scale, in frames")
-    return figure
+    return _add_caption(figure, f"Time runs to the right, in frames. {picture.caption}")

@@ -19,15 +19,18 @@ class Maps:
     panels: Mapping[str, Array]
     row_names: Sequence[str] = ()
     across: str = "step"
+    unit: str = "input value, or 1 for a spike"
+    caption: str = "A layer that is all dark or all bright passes nothing on."
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """`heat` (steps, joints) on `poses` (steps, joints, dims)."""
+    """`heat` (parts, joints), in logits, on a pose (parts, joints, dims) for each part of a clip."""
 
     title: str
     poses: Array
     heat: Array
+    parts: Sequence[str]
     layout: Layout
 
 
@@ -54,6 +57,7 @@ class Scalograms:
     joints: Sequence[str]
     scales: list[float]
     unit: str
+    caption: str
 
 
 Picture = Maps | Evidence | JointWindows | BetaCurve | Scalograms

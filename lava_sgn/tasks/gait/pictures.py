@@ -21,9 +21,11 @@ def gait_pictures(model: Model, inputs: Integers) -> Iterator[tuple[str, Picture
     stream = WaveletStream(len(joints), card.dims, frames, wavelet, scales)
     maps = stream.scalograms(torch.from_numpy(inputs[:, 1:, :, -card.dims :]) / INPUT_UNIT)[0].numpy()
     title = f"Scalograms of the velocities, by {wavelet}"
-    yield "scalograms", Scalograms(title, maps, joints, scales, "log(1 + magnitude)")
+    caption = "Small scales are quick movements. Swinging feet and hands show as a beat at each stride."
+    yield "scalograms", Scalograms(title, maps, joints, scales, "log(1 + magnitude, in deviations)", caption)
     if card.model == "gait-edge" and card.neurons == "slayer" and settings.wavelet != "none":
         spikes = simulate(model.network(), inputs, record=True).outputs["wavelets"][0]
         maps = spikes.reshape(frames, len(joints), -1, len(scales), card.dims).sum(2).transpose(1, 3, 2, 0)
         title = f"The wavelet neurons, {card.preprocess.signals.velocities // 2} frames behind"
-        yield "wavelet-spikes", Scalograms(title, maps, joints, scales, "spikes")
+        caption = "Each neuron fires on the crests of its wavelet's output, so its spikes follow the stride."
+        yield "wavelet-spikes", Scalograms(title, maps, joints, scales, "spikes", caption)
