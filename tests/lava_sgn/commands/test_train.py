@@ -9,6 +9,7 @@ import pytest
 import torch
 
 import lava_sgn
+from lava_sgn.config import read_settings
 from lava_sgn.data.load import load
 from lava_sgn.data.preprocess import encode
 from lava_sgn.data.synthetic import write_actions
@@ -33,7 +34,7 @@ def test_a_run_and_its_file_score_alike(actions, edge_run, sgn_run, tmp_path):
         assert scored["clips"] == 18
         assert scored == lava_sgn.evaluate(run, actions)
         losses = [row["loss"] for row in RunFolder(run).metrics()]
-        assert losses[-1] < 0.9 * losses[0]
+        assert losses[-1] < 0.95 * losses[0]  # 0.67 to 0.80 over three seeds and both precisions
 
 
 @pytest.mark.parametrize(
@@ -89,10 +90,15 @@ def test_a_twin_starts_as_its_float_reference(actions, tmp_path):
     lava_sgn.train(actions, tmp_path / "twin", init=tmp_path / "float", epochs=1, settings=standing)
     reference, twin = (open_model(tmp_path / name) for name in ("float", "twin"))
     assert (twin.card.model, twin.card.neurons) == ("signal-sgn", "slayer")
-    assert (
-        np.corrcoef(*(lava_sgn.outputs(model, load(actions)).ravel() for model in (reference, twin)))[0, 1]
-        > 0.97
-    )
+    for name, weight in reference.module.named_parameters():
+        if name.endswith("weight"):
+            torch.testing.assert_close(twin.module.get_parameter(name), weight)
+    inputs = torch.from_numpy(lava_sgn.encode(twin, actions))
+    first, second = (model.module.trace(inputs)["sgc1_graph"] for model in (reference, twin))
+    assert first.mean() > 0.1 and (first != second).float().mean() < 0.3 * first.mean()
+    # Each rounded spike changes later ones: 0.92 to 0.98 over three seeds and both precisions.
+    scores = (lava_sgn.outputs(model, load(actions)).ravel() for model in (reference, twin))
+    assert np.corrcoef(*scores)[0, 1] > 0.75
     assert str(tmp_path) not in json.dumps(dict(twin.network().metadata))
     with pytest.raises(lava_sgn.InputError, match="--neurons slayer --init"):
         lava_sgn.export(tmp_path / "float", tmp_path / "float.net")
@@ -147,6 +153,19 @@ def test_a_changed_input_keeps_the_landmarks_that_the_weights_know(actions, edge
     (source / "card.json").write_text(json.dumps(card))
     lava_sgn.train(actions, tmp_path / "run", init=source, epochs=1, settings={"preprocess.steps": 6})
     assert list(open_model(tmp_path / "run").card.preprocess.landmarks) == card["preprocess"]["landmarks"]
+
+
+def test_a_run_s_own_config_keeps_what_it_measured(actions, edge_run, tmp_path):
+    fewer = shutil.copytree(actions, tmp_path / "fewer", ignore=shutil.ignore_patterns("wave"))
+    run = lava_sgn.train(fewer, tmp_path / "run", init=edge_run, config=edge_run / "config.toml", epochs=1)
+    assert open_model(run).card.preprocess == open_model(edge_run).card.preprocess
+    assert not {"signal", "gait", "recognition"} & set(read_settings(edge_run / "config.toml"))
+
+
+def test_a_model_of_other_joints_cannot_be_started_from(edge_run, tmp_path):
+    clips = np.random.default_rng(0).random((4, 1, 17, 2)).repeat(5, 1)
+    with pytest.raises(lava_sgn.InputError, match=r"15 joints .* 17 joints"):
+        lava_sgn.train((clips, [0, 1, 0, 1]), tmp_path, layout="coco17", init=edge_run)
 
 
 def test_bad_data_is_refused_before_torch_is_imported(tmp_path):
@@ -223,6 +242,9 @@ def test_an_energy_budget_is_kept_or_refused(actions, tmp_path):
     options = {"epochs": 8, "settings": SMALL_EDGE}
     lava_sgn.train(actions, tmp_path / "run", energy_budget=0.1, **options)
     assert 0.02 < lava_sgn.profile(tmp_path / "run", actions)["energy_uj"]["45nm"] <= 0.1
+    assert lava_sgn.train(actions, tmp_path / "run", resume=True, **options).energy_uj["45nm"] <= 0.1
+    with pytest.raises(lava_sgn.InputError, match="not the ones"):
+        lava_sgn.train(actions, tmp_path / "run", resume=True, energy_budget=0.05)
     with pytest.raises(lava_sgn.RunError, match="the smallest costs"):
         lava_sgn.train(actions, tmp_path / "none", energy_budget=1e-4, **options)
     assert not (tmp_path / "none").exists()

@@ -78,6 +78,22 @@ def test_the_command_writes_one_run_and_one_result(actions, tmp_path):
     assert json.loads((tmp_path / "card.json").read_text())["device"] == "2 x CPU"
 
 
+def test_an_energy_budget_is_kept_by_several_processes(actions, tmp_path):
+    settings = ["--set=edge.encoder=4", "--set=edge.body=[16]", "--set=preprocess.steps=2"]
+    line = [
+        "train",
+        actions,
+        "--out",
+        tmp_path,
+        "--epochs=2",
+        "--device=cpu",
+        "--energy-budget=0.1",
+        "--json",
+    ]
+    assert 0 < json.loads(torchrun("lava_sgn", *line, *settings))["energy_uj"]["45nm"] < 0.1
+    assert not list(tmp_path.glob(".*"))
+
+
 if __name__ == "__main__":
     result = one_step()
     save_file(
