@@ -12,7 +12,7 @@ from lava_sgn.card import Card
 from lava_sgn.data.preprocess import mean_by_clip
 from lava_sgn.data.video import ESTIMATOR_MACS
 from lava_sgn.measure.one_pass import estimate_one_pass, rival_options
-from lava_sgn.measure.subject import Measurement, Subject, describe_subject, spikes_of
+from lava_sgn.measure.subject import SCORES, Measurement, Subject, describe_subject, spikes_of
 from lava_sgn.measure.workload import Workload, add_activity
 from sim.simulate import Backend, simulate
 
@@ -28,7 +28,7 @@ def measure(workload: Workload, backend: Backend = "engine") -> Measurement:
         measured, outputs = run_in_torch(workload)
     # The highest output is the predicted class, so the readout's scale does not matter.
     score = workload.score(mean_by_clip(outputs, workload.owners))
-    figures = {key: score[key] for key in Subject.__struct_fields__ if key in score}
+    figures = {key: score[key] for key in (*SCORES, "windows") if key in score}
     return replace(
         measured,
         subject=replace_fields(measured.subject, **figures),

@@ -20,7 +20,7 @@ def estimate_one_pass(network: Network, activity: Activity, clips: int, card: Ca
     """The first layers with weights see each frame once. The others run one step, or every step of a stream.
 
     Zeros in the input and in the weights stay zero, and half of all other values are taken to be. Neuron
-    state, delays and recurrence are left out.
+    state, delays and recurrence are left out, and the frames share their weights, which takes least memory.
     """
     runs = 2 * activity.runs
     half = {name: np.full_like(events, runs // 2) for name, events in activity.events.items()}
@@ -34,12 +34,12 @@ def estimate_one_pass(network: Network, activity: Activity, clips: int, card: Ca
             halved = [Work(w.operation, macs=w.dense_ops / 2) for w in layer.work]
             layers.append(Layer(layer.name, layer.kind, tuple(halved)))
             continue
-        work, weights = [], 0.0
+        work, weights = [], 0
         forward = [p for p in network.into(layer.name) if network.precedes(p.sources[0], layer.name)]
         for projection in forward:
             size = 0 if projection.weight is None else projection.weight.size
             frames = activity.steps * new_share if is_stream or projection.sources[0] in hold_frames else 1
-            weights += size * (1 if is_stream else frames)
+            weights += size
             if projection.sources == (network.input.name,):
                 seen = measured.projection(projection)
                 work.append(Work(seen.operation, seen.sops * new_share, seen.macs * new_share))
@@ -51,7 +51,7 @@ def estimate_one_pass(network: Network, activity: Activity, clips: int, card: Ca
                 )
         if all(p.weight is None and p.sources[0] in hold_frames for p in forward):
             hold_frames.add(layer.name)
-        layers.append(Layer(layer.name, "relay", tuple(work), round(weights), layer.neurons))
+        layers.append(Layer(layer.name, "relay", tuple(work), weights, layer.neurons))
     return Counts(tuple(layers), 8)
 
 

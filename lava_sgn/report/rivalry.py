@@ -6,16 +6,24 @@ from typing import Any
 from lava_sgn.report.phrases import figure, listed, percent, score
 
 HOW_TO_TRAIN = "Train a real rival with this command, and give its run as --reference:"
+_CLOSE = 0.9
+"""Above this share of the rival's cost, a saving is too small to be called a win."""
 Figures = Mapping[str, Any]
 
 
 def state_verdict(result: Figures, rival: Figures) -> str:
-    return f"{headline(rival)} {compare(result, rival)}"
+    return f"{headline(result, rival)} {compare(result, rival)}"
 
 
-def headline(rival: Figures) -> str:
-    estimated = "" if rival["model"] else ", by an estimate"
-    return f"Spiking {'loses' if rival['spiking_loses'] else 'wins'} on energy{estimated}."
+def headline(result: Figures, rival: Figures) -> str:
+    is_close = any(own > _CLOSE * other for own, other in _pair_costs(result, rival).values())
+    outcome = "loses on" if rival["spiking_loses"] else "saves little" if is_close else "wins on"
+    return f"Spiking {outcome} energy{'' if rival['model'] else ', by an estimate'}."
+
+
+def _pair_costs(result: Figures, rival: Figures) -> dict[str, tuple[float, float]]:
+    key = "power_uw" if "power_uw" in rival else "energy_uj"
+    return {name: (result[key][name], other) for name, other in rival[key].items()}
 
 
 def compare(result: Figures, rival: Figures) -> str:
@@ -35,11 +43,9 @@ def compare(result: Figures, rival: Figures) -> str:
 
 def energy_rows(result: Figures) -> list[tuple[str, str, str, str]]:
     """For each profile: its name, both energies or powers, and their ratio."""
-    key = "power_uw" if "power_uw" in result["rival"] else "energy_uj"
-    pairs = {name: (result[key][name], other) for name, other in result["rival"][key].items()}
     return [
         (name, figure(own), figure(other), f"{figure(own / other)} times as much" if other else "-")
-        for name, (own, other) in pairs.items()
+        for name, (own, other) in _pair_costs(result, result["rival"]).items()
     ]
 
 

@@ -12,6 +12,7 @@ import lava_sgn
 from lava_sgn.cli.app import app
 from lava_sgn.measure.rounding import round_to_8_bits
 from lava_sgn.measure.workload import open_workload
+from lava_sgn.report.rivalry import headline
 from tests.arrays import bursts
 from tests.models import SMALL_EDGE
 from tests.netx_files import cuba, dense, save_layers
@@ -102,6 +103,12 @@ def test_each_profile_has_its_own_winner_and_an_unrounded_rival_is_named_so(
     printed = invoke("profile", edge_run, actions, "--reference", tmp_path / "other.json")
     assert "costs less under 45nm and 45nm-memory, and more under 45nm-int8." in printed
     assert "Its weights were not rounded" in printed
+
+
+@pytest.mark.parametrize(("own", "outcome"), [(5, "wins on"), (9.5, "saves little")])
+def test_a_small_saving_is_not_called_a_win(own, outcome):
+    rival = {"model": "other", "spiking_loses": [], "energy_uj": {"45nm": 10}}
+    assert headline({"energy_uj": {"45nm": own}}, rival) == f"Spiking {outcome} energy."
 
 
 def test_a_relu_twin_of_many_steps_is_not_taken_for_the_rival(actions, edge_run, tmp_path):

@@ -15,6 +15,7 @@ def test_power_is_shown_idle_and_active(live_net, recordings, tmp_path):
         CliRunner().invoke(app, ["profile", live_net, str(recordings)]).stdout,
     )
     assert result.f1 == lava_sgn.evaluate(live_net, recordings).f1 and f"F1 {result.f1:.2f}" in printed
+    assert result.clips == 2 and "on 2 recordings" in printed
     expected = [result[key]["45nm-memory"] for key in ("power_uw", "idle_power_uw", "active_power_uw")]
     (on_page,) = (row[1:] for row in page.rows if row[0] == "45 nm, FP32, with memory")
     in_terminal = [line.split()[1:] for line in printed.splitlines() if line.startswith("45nm-memory")][-1]
