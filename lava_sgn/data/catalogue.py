@@ -36,13 +36,14 @@ def to_dataset(store: ParsedClips, name: str, layout: Layout | None, trust_up: b
     def padded(rows: Iterable[list[int]]) -> NDArray[np.int64]:
         return np.array([row + [0] * (most - len(row)) for row in rows], dtype=np.int64)
 
-    frames = padded(entry.frames for entry in entries)
+    bystanders = np.array([entry.bystander for entry in entries], dtype=np.int64)
+    frames = np.column_stack([padded(entry.frames for entry in entries), bystanders[:, 0]])
     firsts = np.where(frames > 0, np.cumsum(frames).reshape(frames.shape) - frames, 0)
     dataset = Dataset(
         name,
         layout,
         store.poses,
-        np.stack([firsts, frames], axis=2),
+        np.stack([firsts, frames], axis=2)[:, :-1],
         ids=np.array([entry.about.id for entry in entries]),
         labels=np.array(one_spelling([entry.about.label for entry in entries])),
         people=np.array(one_spelling([entry.about.person for entry in entries])),
@@ -61,6 +62,7 @@ def to_dataset(store: ParsedClips, name: str, layout: Layout | None, trust_up: b
         ends=np.array([entry.end for entry in entries]),
         first_frames=padded(entry.first_frames for entry in entries),
         frame_steps=np.array([entry.frame_step for entry in entries]),
+        bystanders=np.column_stack([firsts[:, -1], bystanders]),
     )
     return oriented(dataset, index.in_image, trust_up)
 

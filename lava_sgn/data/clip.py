@@ -48,6 +48,7 @@ class Clip:
     numbers: NDArray[np.int64]  # of all the frames in the file
     in_image: bool = False
     filled_values: int = 0  # in the tracks of everybody, even of those left out
+    bystander: Track | None = None  # who hardly moves, beside the only track: a partner, but no pass
 
 
 def follow(recording: Recording, layout: Layout) -> tuple[list[Track], str]:
@@ -76,7 +77,7 @@ def follow(recording: Recording, layout: Layout) -> tuple[list[Track], str]:
 
 
 def clean(recording: Recording, layout: Layout, everybody: bool = False) -> Clip:
-    """Unless `everybody` is wanted, keep the two who move most, but no bystander or passer-by."""
+    """Unless `everybody` is wanted, keep the two who move most, but no passer-by."""
     if layout == NO_SKELETON:
         return _clean_channels(recording)
     about = recording.about
@@ -88,8 +89,11 @@ def clean(recording: Recording, layout: Layout, everybody: bool = False) -> Clip
         about.left_out = find_fault(longest.poses[longest.seen.any(axis=1)], layout)
     if not found or about.left_out:
         return Clip(about, [], {}, recording.numbers, filled_values=filled)
-    tracks = found if everybody or len(found) == 1 else _main_people(found)
-    repairs = Counter({"bystanders": len(found) - len(tracks) + recording.ghosts, repair: int(bool(repair))})
+    tracks, bystander = (found, None) if everybody or len(found) == 1 else _main_people(found)
+    left_out = len(found) - len(tracks) - bool(bystander) + recording.ghosts
+    repairs = Counter(
+        {"bystanders": left_out, "standing_by": int(bool(bystander)), repair: int(bool(repair))}
+    )
     for track in (track for track in tracks if not track.seen.all()):
         present = track.seen.any(axis=1)
         repairs["empty_frames"] += int((~present).sum())
@@ -101,14 +105,18 @@ def clean(recording: Recording, layout: Layout, everybody: bool = False) -> Clip
     if recording.bare and recording.points.shape[2] == 3 and not layout.third_value:
         repairs["read_as_confidence"] = int(poses.shape[2] == 2)
         repairs["read_as_z"] = int(poses.shape[2] == 3 and 0 <= poses.min() < poses[..., 2].max() <= 1)
-    return Clip(recording.about, tracks, dict(+repairs), recording.numbers, recording.in_image, filled)
+    return Clip(
+        recording.about, tracks, dict(+repairs), recording.numbers, recording.in_image, filled, bystander
+    )
 
 
-def _main_people(tracks: list[Track]) -> list[Track]:
+def _main_people(tracks: list[Track]) -> tuple[list[Track], Track | None]:
+    """Those who act, and the second if they only stand by."""
     longest = max(track.frames_seen for track in tracks)
     staying = [track for track in tracks if track.frames_seen >= _PASSER_BY_SHARE * longest]
     ranked = sorted(staying, key=lambda track: -track.movement)[:MOST_PEOPLE]
-    return [track for track in ranked if track.movement >= _BYSTANDER_SHARE * ranked[0].movement]
+    stands_by = ranked[-1].movement < _BYSTANDER_SHARE * ranked[0].movement
+    return (ranked[:1], ranked[-1]) if stands_by else (ranked, None)
 
 
 def _clean_channels(recording: Recording) -> Clip:

@@ -19,7 +19,7 @@ _ROWS_AT_ONCE = 2048
 _HUGE_PAGE_BYTES = 2 << 20
 _COLUMNS = (
     *("spans", "ids", "labels", "people", "views", "splits"),
-    *("fps", "recording_ids", "starts", "ends", "first_frames", "frame_steps"),
+    *("fps", "recording_ids", "starts", "ends", "first_frames", "frame_steps", "bystanders"),
 )
 
 
@@ -54,10 +54,13 @@ class Dataset:
     ends: NDArray[np.int64] = field(default_factory=_empty)  # one past the last frame
     first_frames: NDArray[np.int64] = field(default_factory=_empty)  # (clips, most people): of tracks
     frame_steps: NDArray[np.float64] = field(default_factory=_empty)  # 5 if a file counts 0, 5, 10
+    # (clips, 3): the first row, the frames (0 if absent) and the first number of a partner who has no track
+    bystanders: NDArray[np.int64] = field(default_factory=_empty)
     recordings: "Dataset | None" = None  # the whole recordings, if the clips are stretches
     tests_on_validation: bool = False  # the "test" clips are a validation split
     channels: tuple[str, ...] = ()  # the titles of the channels of arrays, where tables gave them
     estimator: str = ""  # the pose estimator, if the poses came from our own
+    are_windows: bool = False  # cut at a fixed length, so that their duration says nothing
 
     def __post_init__(self) -> None:
         clips = len(self.ids)
@@ -68,6 +71,7 @@ class Dataset:
             "ends": self.spans[..., 1].max(axis=1, initial=0),
             "first_frames": np.zeros(self.spans.shape[:2], dtype=np.int64),
             "frame_steps": np.ones(clips),
+            "bystanders": np.zeros((clips, 3), dtype=np.int64),
         }
         for column, default in defaults.items():
             if getattr(self, column).shape != default.shape:
@@ -95,6 +99,11 @@ class Dataset:
     def dims(self) -> int:
         """The coordinates of a joint, or the channels of an array."""
         return int(self.poses.shape[2])
+
+    @property
+    def usual_fps(self) -> float:
+        """0 if no clip gives a rate."""
+        return float(np.median(self.fps[self.fps > 0])) if self.fps.any() else 0.0
 
     def take(self, clips: NDArray[np.intp] | NDArray[np.bool_] | slice) -> "Dataset":
         """Some of the clips, over the same store.

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.dataset import Dataset, Floats
 from lava_sgn.data.preprocess import Distortion, Preprocess, normalised_poses
 
 _CLIPS_A_CLASS, _MOST_CLIPS, _EXCESS = 64, 4096, 0.25
@@ -16,14 +16,12 @@ def handed_classes(clips: Dataset) -> set[str]:
 
     A false alarm costs only some augmentation.
     """
-    names, labels = np.unique(clips.labels, return_inverse=True)
-    each = max(min(_CLIPS_A_CLASS, _MOST_CLIPS // len(names)), 2)
-    members = (np.flatnonzero(labels == label) for label in range(len(names)))
-    chosen = np.concatenate([own[:: -(-len(own) // each)] for own in members])
-    plain, owners = _shapes(clips.take(chosen), mirrored=False)
-    labels, shares, spreads = labels[chosen][owners], [], []
-    for shapes in (plain, _shapes(clips.take(chosen), mirrored=True)[0]):
-        squares = np.square(shapes).sum(1)[:, None] + np.square(plain).sum(1) - 2 * shapes @ plain.T
+    sample = sample_classes(clips)
+    names, labels = np.unique(sample.labels, return_inverse=True)
+    plain, owners = _shapes(sample, mirrored=False)
+    labels, shares, spreads = labels[owners], [], []
+    for shapes in (plain, _shapes(sample, mirrored=True)[0]):
+        squares = squared_distances(shapes, plain)
         np.fill_diagonal(squares, 0)
         spreads.append(np.bincount(labels, (np.sqrt(squares.clip(0)) * (labels[:, None] == labels)).sum(1)))
         np.fill_diagonal(squares, np.inf)
@@ -37,8 +35,25 @@ def handed_classes(clips: Dataset) -> set[str]:
     return set(names[swapped | (spreads[1] >= _FARTHER * spreads[0])].tolist())
 
 
+def sample_classes(clips: Dataset) -> Dataset:
+    """Evenly from each class, and few enough to compare each with every other."""
+    names, labels = np.unique(clips.labels, return_inverse=True)
+    each = max(min(_CLIPS_A_CLASS, _MOST_CLIPS // len(names)), 2)
+    members = (np.flatnonzero(labels == label) for label in range(len(names)))
+    return clips.take(np.concatenate([own[:: -(-len(own) // each)] for own in members]))
+
+
+def shapes_of(poses: Floats) -> Floats:
+    """Each person's mean pose and, weighed up, their movement about it, as one row."""
+    return np.asarray(poses - poses.mean(1, keepdims=True) / 2).reshape(len(poses), -1)
+
+
+def squared_distances(rows: Floats, others: Floats) -> Floats:
+    return np.asarray(np.square(rows).sum(1)[:, None] + np.square(others).sum(1) - 2 * rows @ others.T)
+
+
 def _shapes(clips: Dataset, mirrored: bool) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
-    """Each person's mean pose and, weighed up, their movement about it; and their clips."""
+    """Of each person, and their clips."""
     count, joints, dims = len(clips), len(clips.layout.joints), clips.dims
     mirror = Distortion(
         np.tile(np.eye(dims, dtype=np.float32), (count, 1, 1)),
@@ -47,4 +62,4 @@ def _shapes(clips: Dataset, mirrored: bool) -> tuple[NDArray[np.float32], NDArra
         np.zeros((count, 1, joints, dims), np.float32),
     )
     poses, owners = normalised_poses(clips, _COARSE, distortion=mirror)
-    return (poses - poses.mean(1, keepdims=True) / 2).reshape(len(poses), -1), owners
+    return shapes_of(poses), owners

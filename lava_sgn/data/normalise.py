@@ -40,6 +40,33 @@ def _size(clip: Any, parents: Any) -> Any:
 
 
 @_compiled
+def body_sizes(poses: Any, parents: Any) -> Any:
+    return np.array([_size(poses[sample], parents) for sample in range(len(poses))])
+
+
+@_compiled
+def relate(poses: Any, others: Any, parents: Any, landmarks: Any) -> Any:
+    """At each joint of `poses`, the values of the cue "partner"."""
+    passes, frames, joints, dims = poses.shape
+    last = dims + len(landmarks)
+    values = np.empty((passes, frames, joints, last + 2 * dims), np.float32)
+    for sample, frame in np.ndindex(passes, frames):
+        own, other, before = poses[sample, frame], others[sample, frame], others[sample, max(frame - 1, 0)]
+        out = values[sample, frame]
+        for joint in range(joints):
+            for axis in range(dims):
+                out[joint, axis] = other[joint, axis] - own[joint, axis]
+                out[joint, last + axis] = other[joint, axis] - other[parents[joint], axis]
+                out[joint, last + dims + axis] = other[joint, axis] - before[joint, axis]
+            for index in range(len(landmarks)):
+                squared = np.float32(0)
+                for axis in range(dims):
+                    squared += (other[landmarks[index], axis] - own[joint, axis]) ** 2
+                out[joint, dims + index] = np.sqrt(squared)
+    return values
+
+
+@_compiled
 def distort(
     poses: Any, parents: Any, other_side: Any, sideways: int, stretch: Any, mirrored: Any, noise: Any
 ) -> None:
@@ -163,12 +190,13 @@ def stream_sizes(poses: Any, parents: Any, landmarks: Any, codes: Any) -> Any:
 def write_streams(
     poses: Any, parents: Any, landmarks: Any, codes: Any, scales: Any, shown: Any, width: int, out: Any
 ) -> None:
-    """Fill `out` (passes, steps, joints, channels). The channels are several frames of `width` values.
+    """Fill `out` (passes, steps, joints, channels). The first channels are several frames of `width` values.
 
     `shown` lists the frames in order, the first step's earlier ones included.
     """
     passes, frames, joints, _ = poses.shape
     steps = out.shape[1]
+    channels = (len(shown) - frames + frames // steps) * width
     # Each joint's frames in a row, so that a step's channels are one run of it.
     tapes = np.empty((joints, len(shown) * width), np.int8)
     for sample in range(passes):
@@ -187,7 +215,7 @@ def write_streams(
             first += size
         for step in range(steps):
             for joint in range(joints):
-                _copy(tapes[joint, step * (frames // steps) * width :], out[sample, step, joint])
+                _copy(tapes[joint, step * (frames // steps) * width :], out[sample, step, joint, :channels])
 
 
 @_compiled

@@ -7,7 +7,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from lava_sgn.data import normalise
+from lava_sgn.data import cues, normalise
+from lava_sgn.data.cues import Cue, Cues
 from lava_sgn.data.dataset import Dataset, Floats
 from lava_sgn.data.landmarks import LANDMARKS, find_landmarks
 from lava_sgn.data.layout import Layout
@@ -47,6 +48,8 @@ class Preprocess(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The joints that `distance` is measured from. Training finds these."""
     signals: Signals = Signals()
     """For gait: once they have a `shape`, they take the place of `streams` and `history`."""
+    cues: Cues = Cues()
+    """Pace, direction and a partner, whose channels follow those of the streams."""
 
     @property
     def frames(self) -> int:
@@ -56,17 +59,25 @@ class Preprocess(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def measured(self) -> bool:
         if self.signals:
             return bool(self.signals.means)
-        return len(self.scales) == len(self.streams) and (
-            "distance" not in self.streams or bool(self.landmarks)
-        )
+        scaled = len(self.scales) == len(self.streams) and bool(self.cues.scales or not self.cues.shown)
+        return scaled and (bool(self.landmarks) or not self.needs_landmarks)
+
+    @property
+    def needs_landmarks(self) -> bool:
+        return "distance" in self.streams or "partner" in self.cues.shown
 
     def unmeasured(self) -> "Preprocess":
         signals = msgspec.structs.replace(self.signals, means=(), deviations=())
-        return msgspec.structs.replace(self, scales=(), landmarks=(), signals=signals)
+        return msgspec.structs.replace(
+            self, scales=(), landmarks=(), signals=signals, cues=self.cues.unmeasured()
+        )
 
     def channels(self, dims: int) -> int:
         if self.signals:
             return self.signals.channels(dims)
+        return self.stream_channels(dims) + self.cues.channels(dims, self.frames_per_step)
+
+    def stream_channels(self, dims: int) -> int:
         return (self.frames_per_step + self.history) * self.width(dims)
 
     def width(self, dims: int) -> int:
@@ -109,7 +120,7 @@ def encode(
 
     `times` (clips, frames) says where to sample, from 0 at a clip's first frame to 1 at its last.
     """
-    poses, owners = normalised_poses(dataset, settings, times, distortion)
+    poses, owners, values = poses_and_cues(dataset, settings, times, distortion)
     if settings.signals:
         return Encoded(settings.signals.encode(poses, _parents(dataset.layout), INPUT_UNIT), owners)
     inputs = np.empty((len(poses), settings.steps, poses.shape[2], settings.channels(dataset.dims)), np.int8)
@@ -118,6 +129,8 @@ def encode(
     shown = shown % settings.frames if settings.wrap else np.maximum(shown, 0)
     recipe = _recipe(dataset.layout, settings)
     normalise.write_streams(poses, *recipe, scales, shown, settings.width(dataset.dims), inputs)
+    if settings.cues.shown:
+        settings.cues.write(values, inputs[..., settings.stream_channels(dataset.dims) :])
     return Encoded(inputs, owners)
 
 
@@ -128,43 +141,87 @@ def normalised_poses(
     distortion: Distortion | None = None,
 ) -> tuple[Floats, NDArray[np.intp]]:
     """(passes, frames, joints, dims), and the clip of each pass."""
-    layout = dataset.layout
+    return poses_and_cues(dataset, settings, times, distortion)[:2]
+
+
+def poses_and_cues(
+    dataset: Dataset,
+    settings: Preprocess,
+    times: NDArray[np.float64] | None = None,
+    distortion: Distortion | None = None,
+) -> tuple[Floats, NDArray[np.intp], dict[Cue, Floats]]:
+    """As `normalised_poses`, with the values of each cue. No distortion changes pace or direction."""
+    layout, parents, shown = dataset.layout, _parents(dataset.layout), settings.cues.shown
     owners, people = np.nonzero(dataset.spans[..., 1])
     start, length = dataset.spans[owners, people].T[..., None]
     even = 0.5 + settings.coverage * np.linspace(-0.5, 0.5, settings.frames)
     position = (length - 1) * (even if times is None else times[owners])
+    bodies, values = [_resample(dataset, start, length, position)], dict[Cue, Floats]()
+    if "pace" in shown:
+        fps = np.where(dataset.fps * settings.cues.fps > 0, dataset.fps, settings.cues.fps or 1)[owners]
+        values["pace"] = cues.measure_pace(bodies[0], parents, position, length[:, 0], fps)
+        if dataset.are_windows:
+            values["pace"][..., 0] = np.nan
+    if "direction" in shown:
+        values["direction"] = cues.measure_direction(bodies[0], _sides(layout), up_axis(layout))
+    if "partner" in shown:
+        start, length, number = cues.find_partners(dataset, owners, people).T[..., None]
+        later = (dataset.first_frames[owners, people, None] - number) / dataset.frame_steps[owners, None]
+        frames = np.maximum(length, 1)
+        bodies.append(_resample(dataset, start, frames, (position + later).clip(0, frames - 1)))
+    poses, *others = _orient(bodies, layout, settings.face, distortion, owners)
+    if others:
+        values["partner"] = cues.measure_partner(poses, others[0], parents, np.array(settings.landmarks))
+        values["partner"][length[:, 0] == 0] = np.nan
+    normalise.place(poses, parents, get_args(Normalisation).index(settings.normalisation))
+    return poses, owners, values
+
+
+def _resample(dataset: Dataset, start: Integers, length: Integers, position: NDArray[np.float64]) -> Floats:
     before = position.astype(np.int64)
     pairs = dataset.frames(start[..., None] + np.stack([before, np.minimum(before + 1, length - 1)], axis=-1))
-    poses = normalise.interpolate(np.ascontiguousarray(pairs), (position - before).astype(np.float32))
-    parents = _parents(layout)
+    poses: Floats = normalise.interpolate(np.ascontiguousarray(pairs), (position - before).astype(np.float32))
+    return poses
+
+
+def _orient(
+    bodies: list[Floats], layout: Layout, face: bool, distortion: Distortion | None, owners: NDArray[np.intp]
+) -> list[Floats]:
+    """Distort each body, and turn them all together until the first faces the camera."""
+    passes, _, _, dims = bodies[0].shape
     if distortion is not None:
-        changes = (distortion.bone_scales[owners], distortion.mirrored[owners], distortion.noise[owners])
-        normalise.distort(poses, parents, _mirror_of(layout), int(up_axis(layout) == 0), *changes)
-    if settings.face and can_face(layout, dataset.dims):
-        sides = np.array([layout.indices(pair) for pair in (layout.hips, layout.shoulders) if pair])
-        normalise.face(poses, sides, up_axis(layout))
+        sides = _parents(layout), _mirror_of(layout), int(up_axis(layout) == 0)
+        for index, poses in enumerate(bodies):
+            drawn = owners - index  # a partner has the bones and the noise of another clip
+            changes = distortion.bone_scales[drawn], distortion.mirrored[owners], distortion.noise[drawn]
+            normalise.distort(poses, *sides, *changes)
+    poses = np.concatenate(bodies, axis=2) if bodies[1:] else bodies[0]
+    if face and can_face(layout, dims):
+        normalise.face(poses, _sides(layout), up_axis(layout))
     if distortion is not None:
-        poses = (poses.reshape(len(poses), -1, dataset.dims) @ distortion.matrix[owners]).reshape(poses.shape)
-    normalise.place(poses, parents, get_args(Normalisation).index(settings.normalisation))
-    return poses, owners
+        poses = (poses.reshape(passes, -1, dims) @ distortion.matrix[owners]).reshape(poses.shape)
+    return [np.ascontiguousarray(body) for body in np.split(poses, len(bodies), axis=2)]
 
 
 def with_scales(dataset: Dataset, settings: Preprocess) -> Preprocess:
-    """`settings` with the scales that bring each stream of these clips to a root mean square of 32."""
-    poses, _ = normalised_poses(dataset.take(slice(None, None, 1 + len(dataset) // 1024)), settings)
+    """`settings` with the scales that bring these clips' streams and cues to a root mean square of 32."""
+    sample, parents = dataset.take(slice(None, None, 1 + len(dataset) // 1024)), _parents(dataset.layout)
+    poses, _ = normalised_poses(sample, msgspec.structs.replace(settings, cues=Cues()))
     if settings.signals:
-        signals = settings.signals.measured(poses, _parents(dataset.layout))
-        return msgspec.structs.replace(settings, signals=signals)
-    if "distance" in settings.streams and not settings.landmarks:
-        settings = msgspec.structs.replace(
-            settings, landmarks=find_landmarks(poses, _parents(dataset.layout))
-        )
+        return msgspec.structs.replace(settings, signals=settings.signals.measured(poses, parents))
+    if settings.needs_landmarks and not settings.landmarks:
+        settings = msgspec.structs.replace(settings, landmarks=find_landmarks(poses, parents))
     sizes = normalise.stream_sizes(poses, *_recipe(dataset.layout, settings))
     # A stream with nothing in it, as the motion of one frame, has only rounding errors to magnify.
     floor = 1e-4 * float(poses.std()) or 1.0
-    return msgspec.structs.replace(
-        settings, scales=tuple(float(f"{INPUT_UNIT / max(s, floor):.6g}") for s in sizes)
-    )
+    if len(settings.scales) != len(settings.streams):
+        scales = tuple(float(f"{INPUT_UNIT / max(size, floor):.6g}") for size in sizes)
+        settings = msgspec.structs.replace(settings, scales=scales)
+    if settings.cues.shown and not settings.cues.scales:
+        timed = msgspec.structs.replace(settings.cues, fps=dataset.usual_fps)
+        values = poses_and_cues(sample, msgspec.structs.replace(settings, cues=timed))[2]
+        settings = msgspec.structs.replace(settings, cues=timed.measured(values, dataset.dims, INPUT_UNIT))
+    return settings
 
 
 def check_measured(settings: Preprocess, layout: Layout, dims: int) -> None:
@@ -178,6 +235,13 @@ def check_measured(settings: Preprocess, layout: Layout, dims: int) -> None:
     if not (settings.measured and (abs(measured) < 1e30).all() and all(signals.deviations)):
         raise InputError(
             "preprocess needs a finite scale for each of its streams or signals, or none at all."
+        )
+    lists = settings.cues.means, settings.cues.scales
+    if any(len(own) != settings.cues.values(dims) for own in lists) or not (np.abs(lists) < 1e30).all():
+        raise InputError("preprocess.cues needs a finite mean and scale for each value, or none at all.")
+    if "direction" in settings.cues.shown and not can_face(layout, dims):
+        raise InputError(
+            'The cue "direction" needs 3D poses, and a layout with `up` and `hips` or `shoulders`.'
         )
     if not signals:
         _recipe(layout, settings)
@@ -194,11 +258,15 @@ def up_axis(layout: Layout) -> int:
 def _recipe(layout: Layout, settings: Preprocess) -> tuple[Integers, Integers, Integers]:
     codes = [get_args(Stream).index(stream) for stream in settings.streams]
     joints, chosen = len(layout.joints), settings.landmarks
-    if "distance" in settings.streams and (len(chosen) != LANDMARKS or not set(chosen) <= set(range(joints))):
+    if settings.needs_landmarks and (len(chosen) != LANDMARKS or not set(chosen) <= set(range(joints))):
         raise InputError(
             f"preprocess.landmarks needs {LANDMARKS} joints from 0 to {joints - 1}, or none at all."
         )
     return _parents(layout), np.array(chosen, np.int64), np.array(codes)
+
+
+def _sides(layout: Layout) -> Integers:
+    return np.array([layout.indices(pair) for pair in (layout.hips, layout.shoulders) if pair])
 
 
 def _parents(layout: Layout) -> NDArray[np.int64]:

@@ -11,8 +11,8 @@ _REPAIRS = {
     "absent_joints": "Joints detected in no frame, and put on their neighbours: {count:,}, in {clips}.",
     "empty_frames": "Empty frames filled in: {count:,}, in {clips}.",
     "cut_frames": "Empty frames cut from the start or the end: {count:,}, in {clips}.",
-    "bystanders": "People left out, who hardly move, only pass by or come after the two main ones: "
-    "{count:,}, in {clips}.",
+    "bystanders": "People left out, who only pass by or come after the two main ones: {count:,}, in {clips}.",
+    "standing_by": "A second person hardly moves in {clips}, and is seen only as the first one's partner.",
     "followed_by_nearness": "People were followed by nearness in {clips}, since bodies jump under the file's "
     "own ids or order.",
     "ids_joined": "A person's id changes in {clips}. Each person was followed through the change.",

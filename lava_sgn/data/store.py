@@ -28,6 +28,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     start: int
     end: int
     frame_step: float
+    bystander: tuple[int, int] = (0, 0)  # the frames, which follow the tracks', and the first one's number
 
 
 class Index(msgspec.Struct):
@@ -64,6 +65,8 @@ def write_store(file: BinaryIO, clips: Iterable[Clip], parser: Parser, signature
                     f'was misjudged, set third_value = "z" or "confidence" in a layout file.'
                 )
             file.write(track.poses.tobytes())
+        if clip.bystander:
+            file.write(clip.bystander.poses.tobytes())
         entries.append(_entry(clip))
     index = msgspec.msgpack.encode(
         Index(signature, parser.layout, parser.own_layout, dims, in_image, parser.channels, entries)
@@ -77,7 +80,9 @@ def _entry(clip: Clip) -> Entry:
     step = (last - start) / (len(clip.numbers) - 1) if last > start else 1.0
     firsts = [int(track.numbers[0]) for track in clip.tracks]
     frames = [len(poses) for poses in tracks]
-    return Entry(clip.about, frames, clip.repairs, digest(tracks), firsts, start, last + round(step), step)
+    bystander = (len(clip.bystander.poses), int(clip.bystander.numbers[0])) if clip.bystander else (0, 0)
+    end = last + round(step)
+    return Entry(clip.about, frames, clip.repairs, digest(tracks), firsts, start, end, step, bystander)
 
 
 def in_memory(clips: Iterable[Clip], parser: Parser) -> ParsedClips:
@@ -100,7 +105,7 @@ def _store(block: bytes | mmap.mmap) -> ParsedClips:
     if end < 0:
         raise ValueError("the index is longer than the file")
     index = msgspec.msgpack.decode(block[end:-8], type=Index)
-    frames = sum(sum(entry.frames) for entry in index.entries)
+    frames = sum(sum(entry.frames) + entry.bystander[0] for entry in index.entries)
     shape = (frames, len(index.layout.joints) if index.layout else 0, index.dims)
     if 4 * frames * shape[1] * shape[2] != end:
         raise ValueError("the index is not that of the poses")

@@ -32,6 +32,9 @@ def start_from(source: Model, model: nn.Module, card: Card) -> None:
     for name in state:
         if name.endswith(".unit") or ".cuba." in name or (new_head and f".{READOUT}.linear" in name):
             continue
+        if name == "layers.encoder.synapse.weight" and _has_more_cues(card, source.own_card):
+            extra = state[name][:, source.own_card.inputs.channels :]
+            given[name] = torch.cat([given[name], torch.zeros_like(extra)], 1)
         if name not in given or given[name].shape != state[name].shape:
             raise InputError(
                 f"--init {source.path} has another shape of network ({name.removeprefix('layers.')}). "
@@ -45,6 +48,11 @@ def start_from(source: Model, model: nn.Module, card: Card) -> None:
         console.note(
             f"The classes differ from those of {source.path}: its body is kept, and a new head is made."
         )
+
+
+def _has_more_cues(card: Card, source: Card) -> bool:
+    """Their channels come last, and their weights start at zero."""
+    return len(card.preprocess.cues.shown) > len(source.preprocess.cues.shown)
 
 
 @torch.no_grad()

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from lava_sgn.data.augment import Augment, random_distortion, random_times
 from lava_sgn.data.landmarks import find_landmarks
 from lava_sgn.data.load import load
-from lava_sgn.data.preprocess import Preprocess, encode, normalised_poses, with_scales
+from lava_sgn.data.preprocess import Preprocess, encode, mean_by_clip, normalised_poses, with_scales
 from netx_export.errors import InputError
 
 STILL = Augment(**dict.fromkeys(Augment.__struct_fields__, 0) | {"crop": 1})
@@ -78,7 +78,7 @@ def test_an_absent_person_is_no_run(clips):
     second[1] = clips.spans[0]
     encoded = encode(replace(clips, spans=np.hstack([clips.spans, second])), with_scales(clips, Preprocess()))
     assert encoded.owners[:4].tolist() == [0, 1, 1, 2]
-    assert encoded.mean_by_clip(np.arange(len(clips) + 1)[:, None])[:3, 0].tolist() == [0, 1.5, 3]
+    assert mean_by_clip(np.arange(len(clips) + 1)[:, None], encoded.owners)[:3, 0].tolist() == [0, 1.5, 3]
 
 
 def distorted(clips, **changes):
