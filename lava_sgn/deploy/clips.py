@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 
 from lava_sgn.card import Card
+from lava_sgn.data.cues import widths_of
 from lava_sgn.data.landmarks import LANDMARKS
 from lava_sgn.data.preprocess import INPUT_UNIT, Preprocess, can_face, up_axis
 from lava_sgn.deploy.parts import Parts, add_skeleton
@@ -22,16 +23,19 @@ _STREAMS = {
     "distance": ("DISTANCE", "MEAN_OVER_ALL"),
 }
 _SIGNALS = _STREAMS | {"length": ("LENGTH", "NOTHING"), "velocity": ("POSE", "FRAME_BEFORE")}
+_CUES = ("pace", "direction", "partner")
 _SETTINGS = {
     *("steps", "frames_per_step", "history", "wrap", "coverage", "normalisation", "face"),
-    *("streams", "scales", "landmarks", "signals"),
+    *("streams", "scales", "landmarks", "signals", "cues"),
 }
 """Those of `Preprocess` that the C follows. A model that uses any other is refused."""
 _FEATURE_BYTES, _MOVEMENT_FRAMES = 12, 9
 
 
 def action_parts(card: Card) -> Parts:
-    return _with_poses(_with_labels(card), card)
+    parts = _with_poses(_with_labels(card), card)
+    parts.files.append("sgn_pairs.c")
+    return parts
 
 
 def gait_parts(card: Card) -> Parts:
@@ -71,7 +75,7 @@ def _with_labels(card: Card) -> Parts:
     parts, gate = _clip_parts(card), read_gate(card)
     parts.files.append("sgn_label.c")
     parts.sizes["SGN_MOST_FRAMES"] = min(gate.most_frames, 2**31 - 1)
-    parts.tables.define(BONES=len(card.layout.bones), POINT_VALUES=card.dims)
+    parts.tables.define(TRAINED_FPS=float(gate.fps), BONES=len(card.layout.bones), POINT_VALUES=card.dims)
     parts.tables.array("uint16_t", "bones", card.layout.bones)
     parts.tables.array("float", "least_movements", gate.least_movements)
     parts.tables.array("float", "least_scores", gate.least_scores)
@@ -85,7 +89,7 @@ def _with_poses(parts: Parts, card: Card) -> Parts:
     joints, signals = len(layout.joints), settings.signals
     names = (*signals.shape, "velocity") if signals else settings.streams
     widths = [{"distance": LANDMARKS, "length": 1}.get(name, card.dims) for name in names]
-    faces = settings.face and can_face(layout, card.dims)
+    faces = (settings.face or "direction" in settings.cues.shown) and can_face(layout, card.dims)
     sides = [layout.indices(pair) for pair in (layout.hips, layout.shoulders) if pair and faces]
     add_skeleton(parts, card)
     parts.files.append("sgn_poses.c")
@@ -94,6 +98,7 @@ def _with_poses(parts: Parts, card: Card) -> Parts:
         HISTORY=settings.history,
         WRAP=settings.wrap,
         SIDES=len(sides),
+        FACE=settings.face,
         UP_AXIS=up_axis(layout),
         IN_BODY_SIZES=settings.normalisation == "body",
         MIN_TO_MAX=settings.normalisation == "minmax",
@@ -114,8 +119,24 @@ def _with_poses(parts: Parts, card: Card) -> Parts:
     ]
     tables.structs("feature", "features", features, _FEATURE_BYTES)
     parts.ram_bytes += settings.frames * joints * (4 * card.dims + sum(widths))
-    parts.scratch_words = max(parts.scratch_words, settings.frames * joints * max(widths))
+    parts.scratch_words = max(parts.scratch_words, settings.frames * joints * max(*widths, card.dims))
+    _add_cues(parts, card)
     return parts
+
+
+def _add_cues(parts: Parts, card: Card) -> None:
+    settings, cues, value, channel = card.preprocess, card.preprocess.cues, 0, 0
+    for cue in () if settings.signals else cues.shown:
+        parts.tables.define(**{f"{cue.upper()}_VALUE": value, f"{cue.upper()}_CHANNEL": channel})
+        value += sum(widths_of(cue, card.dims))
+        channel += cues.channels_of(cue, card.dims, settings.frames_per_step)
+    parts.tables.define(CUE_CHANNELS=channel, CUE_FPS=float(cues.fps))
+    if channel:
+        parts.files.append("sgn_cues.c")
+        parts.tables.array("float", "cue_means", cues.means)
+        parts.tables.array("float", "cue_scales", cues.scales)
+    if "partner" in cues.shown:
+        parts.ram_bytes += settings.frames * len(card.layout.joints) * sum(widths_of("partner", card.dims))
 
 
 def _check_settings(settings: Preprocess) -> None:
@@ -123,5 +144,6 @@ def _check_settings(settings: Preprocess) -> None:
     unknown = [
         f"preprocess.{name}" for name in others if getattr(settings, name) != getattr(Preprocess(), name)
     ]
+    unknown += [f'the cue "{cue}"' for cue in settings.cues.shown if cue not in _CUES]
     for name in unknown + [f'the stream "{name}"' for name in settings.streams if name not in _STREAMS]:
         raise InputError(f"The model uses {name}, which the C code does not have. Train without it.")

@@ -2,7 +2,9 @@
  *
  *     cc -std=c99 -O2 *.c -lm -o example && ./example < clip.txt
  *
- * Numbers are separated by spaces or commas, and "nan" is a value that is missing.
+ * Numbers are separated by spaces or commas, and "nan" is a value that is missing. For two people's action, a
+ * line holds one skeleton after the other. An argument gives the frame rate, if it is not that of the
+ * training data.
  */
 #include <math.h>
 #include <stdio.h>
@@ -11,7 +13,14 @@
 
 #include "sgn_model.h"
 
-static unsigned long line = 0;
+#if SGN_TAKES_CLIPS && SGN_HAS_LABELS && defined(SGN_JOINTS)
+#define MOST_PEOPLE 2
+#else
+#define MOST_PEOPLE 1
+#endif
+
+static unsigned long line = 0, people = 0;
+static float frame[MOST_PEOPLE * SGN_FRAME_VALUES];
 
 static void fail(const char *problem) {
     fprintf(stderr, "Line %lu: %s\n", line, problem);
@@ -19,7 +28,7 @@ static void fail(const char *problem) {
 }
 
 /* Returns 0 once the input has ended. Empty lines are passed over. */
-static int read_frame(float *frame) {
+static int read_frame(void) {
     char word[64], *end;
     unsigned long count = 0;
     size_t length = 0;
@@ -35,13 +44,14 @@ static int read_frame(float *frame) {
                 word[length] = 0, length = 0;
                 const float value = strtof(word, &end);
                 if (*end) fail("this is not all numbers.");
-                if (count++ < SGN_FRAME_VALUES) frame[count - 1] = value;
+                if (count++ < MOST_PEOPLE * SGN_FRAME_VALUES) frame[count - 1] = value;
             }
         } while (character != '\n' && character != EOF);
     }
-    if (count && count != SGN_FRAME_VALUES) {
+    if (!people) people = count == MOST_PEOPLE * SGN_FRAME_VALUES ? MOST_PEOPLE : 1;
+    if (count && count != people * SGN_FRAME_VALUES) {
         fprintf(stderr, "Line %lu has %lu numbers, but a frame has %lu.\n", line, count,
-                0ul + SGN_FRAME_VALUES);
+                people * SGN_FRAME_VALUES);
         exit(2);
     }
     return count != 0;
@@ -53,20 +63,29 @@ static int read_frame(float *frame) {
 #define MOST_FRAMES ((1L << 24) / SGN_FRAME_VALUES)
 #endif
 
-static float frames[(MOST_FRAMES + 1) * SGN_FRAME_VALUES];
+static float frames[MOST_PEOPLE][MOST_FRAMES * SGN_FRAME_VALUES];
 
-int main(void) {
+int main(int argc, char **argv) {
     uint32_t count = 0;
-    while (read_frame(frames + count * SGN_FRAME_VALUES))
-        if (++count > MOST_FRAMES) fail("the clip is too long. Compile with a larger -DMOST_FRAMES.");
+    if (argc > 1) sgn_set_fps(strtof(argv[1], NULL));
+    for (; read_frame(); count++) {
+        if (count == MOST_FRAMES) fail("the clip is too long. Compile with a larger -DMOST_FRAMES.");
+        for (unsigned long i = 0; i < people * SGN_FRAME_VALUES; i++)
+            frames[i / SGN_FRAME_VALUES][count * SGN_FRAME_VALUES + i % SGN_FRAME_VALUES] = frame[i];
+    }
 #if SGN_HAS_LABELS
-    const int result = sgn_classify(frames, count);
+#if MOST_PEOPLE == 2
+    const int result =
+        people == 2 ? sgn_classify_pair(frames[0], frames[1], count) : sgn_classify(frames[0], count);
+#else
+    const int result = sgn_classify(frames[0], count);
+#endif
     if (result >= SGN_NO_LABEL) puts(result >= 0 ? sgn_labels[result] : "(no label)");
     if (result == SGN_TOO_LONG)
         fail("this is far longer than the training clips. Give one action at a time.");
 #else
     float embedding[SGN_OUTPUTS];
-    const int result = sgn_embed(frames, count, embedding);
+    const int result = sgn_embed(frames[0], count, embedding);
     for (int i = 0; result == 0 && i < SGN_OUTPUTS; i++)
         printf("%.7g%c", (double)embedding[i], i + 1 < SGN_OUTPUTS ? ' ' : '\n');
 #endif
@@ -92,10 +111,9 @@ static void print_event(const sgn_event *event, void *context) {
 }
 
 int main(int argc, char **argv) {
-    float frame[SGN_FRAME_VALUES];
     if (sgn_open(&stream, argc > 1 ? strtof(argv[1], NULL) : 0, print_event, NULL))
         fail("the model cannot take that frame rate.");
-    while (read_frame(frame)) sgn_push(&stream, frame);
+    while (read_frame()) sgn_push(&stream, frame);
     sgn_close(&stream);
     return 0;
 }
@@ -104,14 +122,13 @@ int main(int argc, char **argv) {
        * or, if none did, whose voltage ended highest. */
 
 static uint32_t state[SGN_STATE_WORDS];
-static float frame[SGN_INPUTS];
 static int32_t input[SGN_INPUTS], spikes[SGN_OUTPUTS];
 
 int main(void) {
     const sgn_network *network = &sgn_model_network;
     int32_t fired = 0, steps = 0;
     sgn_reset(network, state);
-    for (; read_frame(frame); steps++) {
+    for (; read_frame(); steps++) {
         for (uint32_t i = 0; i < SGN_INPUTS; i++) {
             const float value = rintf(frame[i] * SGN_INPUT_SCALE);
             if (!(value >= SGN_INPUT_MIN && value <= SGN_INPUT_MAX))

@@ -8,13 +8,15 @@ enum { FRAMES = SGN_STEPS * FRAMES_PER_STEP, CHANNELS = SGN_FRAME_VALUES };
 static int32_t input[SGN_INPUTS];
 
 /* A missing value is interpolated in time. */
-int sgn_repair(float **frames, uint32_t *count) {
-    if (!*count) return SGN_NO_DATA;
-    for (float *channel = *frames; channel != *frames + CHANNELS; channel++) {
-        for (uint32_t start = 0, end; start < *count; start = end + 1) {
-            for (end = start; end < *count && !isfinite(channel[end * CHANNELS]);) end++;
-            if (end - start == *count) return SGN_NO_DATA;
-            const uint32_t before = start ? start - 1 : end, after = end < *count ? end : before;
+int sgn_repair(sgn_track *track) {
+    float *frames = track->frames;
+    const uint32_t count = track->count;
+    if (!count) return SGN_NO_DATA;
+    for (float *channel = frames; channel != frames + CHANNELS; channel++) {
+        for (uint32_t start = 0, end; start < count; start = end + 1) {
+            for (end = start; end < count && !isfinite(channel[end * CHANNELS]);) end++;
+            if (end - start == count) return SGN_NO_DATA;
+            const uint32_t before = start ? start - 1 : end, after = end < count ? end : before;
             const float first = channel[before * CHANNELS], last = channel[after * CHANNELS];
             for (uint32_t frame = start; frame < end; frame++) {
                 const float share = after > before ? (float)(frame - before) / (float)(after - before) : 0;
@@ -22,8 +24,8 @@ int sgn_repair(float **frames, uint32_t *count) {
             }
         }
     }
-    for (uint32_t i = 0; SPAN && i < *count * CHANNELS; i++)
-        if ((*frames)[i] != 0 && (*frames)[i] != 1) return SGN_BAD_VALUE;
+    for (uint32_t i = 0; SPAN && i < count * CHANNELS; i++)
+        if (frames[i] != 0 && frames[i] != 1) return SGN_BAD_VALUE;
     return 0;
 }
 
@@ -61,10 +63,11 @@ static void resample(const float *frames, uint32_t count, uint32_t frame, int32_
 
 #endif
 
-void sgn_feed(const float *frames, uint32_t count, sgn_memory *memory) {
+void sgn_feed(const sgn_track *track, const sgn_track *partner, sgn_memory *memory) {
+    (void)partner;
     sgn_reset(&sgn_model_network, memory->state);
     for (uint32_t frame = 0; frame < FRAMES; frame++) {
-        resample(frames, count, frame, input + frame % FRAMES_PER_STEP * CHANNELS);
+        resample(track->frames, track->count, frame, input + frame % FRAMES_PER_STEP * CHANNELS);
         if ((frame + 1) % FRAMES_PER_STEP == 0) sgn_step(&sgn_model_network, memory->state, input);
     }
 }

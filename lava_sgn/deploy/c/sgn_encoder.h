@@ -17,9 +17,21 @@ typedef struct {
     float scale;
 } feature;
 
-/* Fill in what is missing, and narrow the clip to the frames that show anything. Returns 0, or a negative
+/* One person's frames, and the number that the first of them has in the clip. */
+typedef struct {
+    float *frames;
+    uint32_t count, first;
+} sgn_track;
+
+/* The first `acting` of those `present` each take a pass through the network. */
+typedef struct {
+    sgn_track tracks[2];
+    int present, acting;
+} sgn_people;
+
+/* Fill in what is missing, and narrow the track to the frames that show anything. Returns 0, or a negative
  * code. */
-int sgn_repair(float **frames, uint32_t *count);
+int sgn_repair(sgn_track *track);
 
 /* Until the network starts, the room for its state is the encoder's. */
 typedef union {
@@ -27,11 +39,18 @@ typedef union {
     float scratch[SGN_SCRATCH_WORDS];
 } sgn_memory;
 
-/* Turn a repaired clip into integers, and give the network, from rest, a step of them at a time. */
-void sgn_feed(const float *frames, uint32_t count, sgn_memory *memory);
+/* Turn a repaired track into integers, and give the network, from rest, a step of them at a time. `partner`
+ * may be NULL. */
+void sgn_feed(const sgn_track *track, const sgn_track *partner, sgn_memory *memory);
 
-/* As sgn_score. Returns the scratch memory, which is free again. */
-float *sgn_score_repaired(const float *frames, uint32_t count, float *scores);
+/* As sgn_score, for repaired tracks. Returns the scratch memory, which is free again. */
+float *sgn_score_people(const sgn_people *people, float *scores);
+
+/* As sgn_classify. */
+int sgn_label_people(const sgn_people *people);
+
+/* What sgn_set_fps was given, or 0. */
+extern float sgn_fps;
 
 #if SGN_TAKES_STREAMS
 /* The network's input for the step whose mean frame is complete. */
@@ -41,6 +60,13 @@ const int32_t *sgn_encode_step(sgn_person *person);
 #ifdef SGN_JOINTS
 /* Set undetected joints to NAN. Returns the best-seen joint, or -1 if all were always seen. */
 int sgn_mark_undetected(float *frames, uint32_t count);
+
+/* The cues. `size` is the mean length of a bone, and `others` is NULL if there is no partner. */
+typedef float sgn_point[SGN_DIMS];
+void sgn_measure_pace(sgn_point *points, float size, uint32_t count);
+void sgn_set_direction(float cosine, float sine);
+void sgn_measure_partner(sgn_point *points, sgn_point *others, float size);
+void sgn_write_cues(int32_t *channels, int32_t step, int32_t joint);
 
 static inline float sgn_length_between(const float *a, const float *b) {
     const float x = a[0] - b[0], y = a[1] - b[1], z = SGN_DIMS > 2 ? a[SGN_DIMS - 1] - b[SGN_DIMS - 1] : 0;

@@ -119,13 +119,13 @@ int sgn_mark_undetected(float *values, uint32_t count) {
     return total ? best : -1;
 }
 
-int sgn_repair(float **values, uint32_t *count) {
-    pose *frames = (pose *)*values;
-    while (*count && !shows_anybody(frames[0])) frames++, --*count;
-    while (*count && !shows_anybody(frames[*count - 1])) --*count;
-    if (!*count) return SGN_NO_DATA;
-    *values = (float *)frames;
-    const int anchor = sgn_mark_undetected(*values, *count);
-    if (anchor >= 0) fill(frames, *count, anchor);
+int sgn_repair(sgn_track *track) {
+    pose *frames = (pose *)track->frames;
+    while (track->count && !shows_anybody(frames[0])) frames++, track->count--, track->first++;
+    while (track->count && !shows_anybody(frames[track->count - 1])) track->count--;
+    if (!track->count) return SGN_NO_DATA;
+    track->frames = (float *)frames;
+    const int anchor = sgn_mark_undetected(track->frames, track->count);
+    if (anchor >= 0) fill(frames, track->count, anchor);
     return 0;
 }

@@ -43,16 +43,25 @@ static float measure_movement(const float *frames, uint32_t count, float (*avera
     return size > 0 ? sqrtf(spread / (float)parts) / size : 0;
 }
 
-int sgn_classify(float *frames, uint32_t count) {
-    float scores[SGN_OUTPUTS], total = 0;
-    const int problem = sgn_repair(&frames, &count);
-    if (problem) return problem;
-    if (SGN_MOST_FRAMES && count > SGN_MOST_FRAMES) return SGN_TOO_LONG;
-    float *scratch = sgn_score_repaired(frames, count, scores);
+int sgn_label_people(const sgn_people *people) {
+    const sgn_track *end = people->tracks + people->acting;
+    const float pace = sgn_fps > 0 && TRAINED_FPS > 0 ? TRAINED_FPS / sgn_fps : 1;
+    for (const sgn_track *track = people->tracks; track != end; track++)
+        if (SGN_MOST_FRAMES && (float)track->count * pace > SGN_MOST_FRAMES) return SGN_TOO_LONG;
+    float scores[SGN_OUTPUTS], total = 0, *scratch = sgn_score_people(people, scores);
     int best = 0;
     for (int i = 1; i < SGN_OUTPUTS; i++)
         if (scores[i] > scores[best]) best = i;
     for (int i = 0; i < SGN_OUTPUTS; i++) total += expf(scores[i] - scores[best]);
-    const float movement = measure_movement(frames, count, (float (*)[SGN_FRAME_VALUES])scratch);
-    return 1 / total >= least_scores[best] && movement >= least_movements[best] ? best : SGN_NO_LABEL;
+    for (const sgn_track *track = people->tracks; track != end && 1 / total >= least_scores[best]; track++)
+        if (measure_movement(track->frames, track->count, (float (*)[SGN_FRAME_VALUES])scratch) >=
+            least_movements[best])
+            return best;
+    return SGN_NO_LABEL;
+}
+
+int sgn_classify(float *frames, uint32_t count) {
+    sgn_people alone = {{{frames, count, 0}}, 1, 1};
+    const int problem = sgn_repair(alone.tracks);
+    return problem ? problem : sgn_label_people(&alone);
 }

@@ -34,12 +34,21 @@ extern const char *const sgn_labels[SGN_OUTPUTS];
 /* These functions take a whole clip of `count` frames, and fill in what was not detected, in place. They work
  * in static memory, so call one at a time. */
 
+/* Say at what rate frames come, if not at that of the training data. */
+void sgn_set_fps(float fps);
+
 /* Write SGN_OUTPUTS logits, or an embedding of any length. Returns 0, or a negative code. */
 int sgn_score(float *frames, uint32_t count, float *scores);
 
 #if SGN_HAS_LABELS
 /* Returns a position in sgn_labels, or a negative code. */
 int sgn_classify(float *frames, uint32_t count);
+
+#ifdef SGN_JOINTS
+/* The same for two people, in either order. Each has `count` frames, of NAN where they are not there. */
+int sgn_score_pair(float *first, float *second, uint32_t count, float *scores);
+int sgn_classify_pair(float *first, float *second, uint32_t count);
+#endif
 #else
 /* Write a walk's embedding: SGN_OUTPUTS floats, of length 1. Returns 0, or a negative code. */
 int sgn_embed(float *frames, uint32_t count, float *embedding);

@@ -7,44 +7,54 @@
 
 enum { FRAMES = SGN_STEPS * FRAMES_PER_STEP, POINTS = FRAMES * SGN_JOINTS };
 
-static float points[POINTS][SGN_DIMS];
+static sgn_point points[POINTS];
 static int8_t rounded[POINTS][FEATURE_VALUES];
 static int32_t input[SGN_INPUTS];
 
-static void resample(const float *frames, uint32_t count) {
+/* `track`, at evenly spread moments of the frames that `own` is in. */
+static void resample(const sgn_track *track, const sgn_track *own, sgn_point *out) {
+    const float last = (float)(track->count - 1),
+                later = (float)((int32_t)own->first - (int32_t)track->first);
     for (uint32_t frame = 0; frame < FRAMES; frame++) {
-        const float position = (float)(count - 1) * times[frame];
-        const uint32_t before = position < (float)(count - 1) ? (uint32_t)position : count - 1;
-        const float *a = frames + before * SGN_FRAME_VALUES,
-                    *b = before + 1 < count ? a + SGN_FRAME_VALUES : a;
+        const float moment = (float)(own->count - 1) * times[frame] + later;
+        const float position = moment < 0 ? 0 : moment > last ? last : moment;
+        const uint32_t before = position < last ? (uint32_t)position : track->count - 1;
+        const float *a = track->frames + before * SGN_FRAME_VALUES;
+        const float *b = before + 1 < track->count ? a + SGN_FRAME_VALUES : a;
         const float share = position - (float)before;
-        for (uint32_t joint = 0; joint < SGN_JOINTS; joint++)
-            for (int axis = 0; axis < SGN_DIMS; axis++, a++, b++)
-                points[frame * SGN_JOINTS + joint][axis] = *a + share * (*b - *a);
+        for (uint32_t joint = 0; joint < SGN_JOINTS; joint++, out++)
+            for (int axis = 0; axis < SGN_DIMS; axis++, a++, b++) (*out)[axis] = *a + share * (*b - *a);
+    }
+}
+
+#if SIDES
+enum { ALONG = (UP_AXIS + 1) % 3, ACROSS = (UP_AXIS + 2) % 3 };
+
+static void turn(sgn_point *body, float cosine, float sine) {
+    for (uint32_t i = 0; body && i < POINTS; i++) {
+        const float x = body[i][ALONG], y = body[i][ACROSS];
+        body[i][ALONG] = cosine * x + sine * y;
+        body[i][ACROSS] = cosine * y - sine * x;
     }
 }
 
 /* Turn about the up axis, until the mean line across the hips and shoulders lies along the next axis. */
-static void face_camera(void) {
-#if SIDES
-    const int a = (UP_AXIS + 1) % 3, b = (UP_AXIS + 2) % 3;
+static void face_camera(sgn_point *others) {
     float along = 0, across = 0;
     for (uint32_t first = 0; first < POINTS; first += SGN_JOINTS) {
         for (int side = 0; side < 2 * SIDES; side += 2) {
-            along += points[first + sides[side]][a] - points[first + sides[side + 1]][a];
-            across += points[first + sides[side]][b] - points[first + sides[side + 1]][b];
+            along += points[first + sides[side]][ALONG] - points[first + sides[side + 1]][ALONG];
+            across += points[first + sides[side]][ACROSS] - points[first + sides[side + 1]][ACROSS];
         }
     }
     const float length = sqrtf(along * along + across * across);
-    if (length == 0) return;
-    const float cosine = along / length, sine = across / length;
-    for (uint32_t i = 0; i < POINTS; i++) {
-        const float x = points[i][a], y = points[i][b];
-        points[i][a] = cosine * x + sine * y;
-        points[i][b] = cosine * y - sine * x;
-    }
+    const float cosine = length > 0 ? along / length : 0, sine = length > 0 ? across / length : 0;
+#ifdef DIRECTION_VALUE
+    sgn_set_direction(cosine, sine);
 #endif
+    if (FACE && length > 0) turn(points, cosine, sine), turn(others, cosine, sine);
 }
+#endif
 
 static float mean_bone_length(void) {
     float total = 0;
@@ -54,8 +64,7 @@ static float mean_bone_length(void) {
     return total / POINTS;
 }
 
-static void normalise(void) {
-    const float size = IN_BODY_SIZES ? mean_bone_length() : 1;
+static void normalise(float size) {
     for (int axis = 0; axis < SGN_DIMS; axis++) {
         const float first = points[0][axis];
         float total = 0, low = first, high = first;
@@ -153,13 +162,28 @@ static void gather_input(int32_t step) {
             for (int i = 0; i < FEATURE_VALUES; i++) *channel++ = rounded[shown * SGN_JOINTS + joint][i];
         }
 #endif
+#if CUE_CHANNELS
+        sgn_write_cues(channel, step, joint);
+        channel += CUE_CHANNELS;
+#endif
     }
 }
 
-void sgn_feed(const float *frames, uint32_t count, sgn_memory *memory) {
-    resample(frames, count);
-    face_camera();
-    normalise();
+void sgn_feed(const sgn_track *track, const sgn_track *partner, sgn_memory *memory) {
+    sgn_point *others = CUE_CHANNELS && partner ? (sgn_point *)memory->scratch : NULL;
+    resample(track, track, points);
+    if (others) resample(partner, track, others);
+#if SIDES
+    face_camera(others);
+#endif
+    const float size = mean_bone_length();
+#ifdef PACE_VALUE
+    sgn_measure_pace(points, size > 0 ? size : 1, track->count);
+#endif
+#ifdef PARTNER_VALUE
+    sgn_measure_partner(points, others, size > 0 ? size : 1);
+#endif
+    normalise(IN_BODY_SIZES ? size : 1);
     for (uint32_t i = 0, column = 0; i < sizeof features / sizeof *features; column += features[i++].width)
         round_feature(&features[i], column, memory->scratch);
     sgn_reset(&sgn_model_network, memory->state);

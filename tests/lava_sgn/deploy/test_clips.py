@@ -10,6 +10,7 @@ import msgspec
 import nir
 import numpy as np
 import pytest
+from lava_sgn.data.cues import Cues
 from typer.testing import CliRunner
 
 import lava_sgn
@@ -123,6 +124,33 @@ def test_skeletons_are_repaired_and_encoded_as_in_python(dims, settings, tmp_pat
     card = card_for(task, KARD, dims, InputShape.of_poses(settings, KARD, dims), preprocess=settings)
     card = card.with_task_data(Recogniser(windows=3)) if settings.signals else card
     assert_same_scores(probe_model(tmp_path, card), dataset, clips, tmp_path / "c")
+
+
+@pytest.mark.parametrize(
+    ("shown", "face"), [(("pace", "direction", "partner"), True), (("direction", "pace"), False)]
+)
+def test_cues_and_two_people_are_as_in_python(shown, face, tmp_path):
+    """The second person acts too, comes late and leaves early, stands by, passes by, or is not there."""
+    rng = np.random.default_rng(4)
+    clips = rng.normal(0, 300, (5, 2, 1, 15, 3)) + rng.normal(0, 4, (5, 2, 30, 15, 3)).cumsum(2)
+    clips[:, 1] += 3000
+    clips[1, 1, :6] = clips[1, 0, -5:] = clips[3, 1, 4:] = clips[4, 0] = np.nan
+    clips[2, 0] = clips[2, 0, 0] + rng.normal(0, 0.2, (30, 15, 3))
+    dataset = replace(saved(tmp_path, clips, KARD), fps=np.full(5, 30.0))
+    assert (dataset.spans[..., 1] > 0).sum(1).tolist() == [2, 2, 1, 1, 1]
+    settings = with_scales(dataset, Preprocess(4, 2, 1, face=face, streams=("bone",), cues=Cues(shown=shown)))
+    model = probe_model(
+        tmp_path, card_for("action", KARD, 3, InputShape.of_poses(settings, KARD, 3), preprocess=settings)
+    )
+    expected = task_of(model).outputs(model, replace(dataset, fps=np.full(5, 33.0)))
+    library, scores = load_library(model, tmp_path / "c"), np.empty((5, 16), np.float32)
+    library.sgn_set_fps(ctypes.c_float(33))
+    for (first, second), row in zip(clips.astype(np.float32), scores, strict=True):
+        assert library.sgn_score_pair(first.ctypes, second.ctypes, 30, row.ctypes) == 0
+    np.testing.assert_allclose(scores, expected, atol=4.5)
+    program = build_example(model, tmp_path / "c")
+    for clip, label in zip(clips, python_labels(model, dataset), strict=True):
+        assert run_example(program, clip.swapaxes(0, 1)).strip() == (*model.card.classes, "(no label)")[label]
 
 
 @pytest.mark.parametrize("spikes", [False, True])
