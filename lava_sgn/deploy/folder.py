@@ -26,7 +26,7 @@ _PARTS: dict[str, Callable[[Card], Parts]] = {
     "detection": stream_parts,
 }
 _FIRST_LINE = "/* Written by lava-sgn, which replaces this file at the next export. */\n"
-_CODE_BYTES, _STACK_BYTES = 12 * 1024, 2 * 1024
+_CODE_BYTES, _STACK_BYTES = 16 * 1024, 2 * 1024
 """Enough for any model on a Cortex-M4, with what it takes from the C library."""
 
 

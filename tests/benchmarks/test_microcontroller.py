@@ -15,7 +15,7 @@ ZOO = Path(__file__).parents[2] / "zoo"
 def run_on_board(model, dataset, folder):
     stated = lava_sgn.export(model, folder, format="c")
     found = measure(folder, [dataset.tracks(index)[0] for index in range(len(dataset))])
-    assert 0 <= stated["flash_bytes"] - found.flash_bytes < 12_000
+    assert 0 <= stated["flash_bytes"] - found.flash_bytes < 10_000
     assert 0 <= stated["ram_bytes"] - found.ram_bytes < 2_000
     expected = task_of(model).outputs(model, dataset)
     # An input that lies between two integers may round the other way, and then a few spikes move.
