@@ -29,7 +29,7 @@ def one_step():
     fabric, (graph, inputs) = devices.start(config, "cpu"), primed(SETTINGS, clips=8)
     share = inputs.flip(1).chunk(fabric.world_size)[fabric.global_rank]
     Step(fabric, graph, Squares(), config.optimiser)((share.numpy(),), 0.5)
-    devices.finish(fabric)
+    devices.wait_for_all(fabric)
     gradients = {
         name: parameter.grad for name, parameter in graph.named_parameters() if parameter.requires_grad
     }
