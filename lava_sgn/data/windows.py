@@ -22,6 +22,7 @@ class Window:
     start: int  # the first frame's number, and one more than the last one's
     end: int
     poses: NDArray[np.float32]  # (frames, joints, dims)
+    others: tuple[tuple[NDArray[np.float32], int], ...] = ()  # if asked for: as `with_partners` takes them
 
 
 def window_starts(track: Track, window: int, hop: int) -> NDArray[np.int64]:
@@ -34,15 +35,23 @@ def window_starts(track: Track, window: int, hop: int) -> NDArray[np.int64]:
 
 
 def stretches(
-    poses: NDArray[np.float32], starts: NDArray[np.int64], frames: int, layout: Layout, name: str
+    poses: NDArray[np.float32],
+    starts: NDArray[np.int64],
+    frames: int,
+    layout: Layout,
+    name: str,
+    fps: float | None = None,
 ) -> Dataset:
     """A clip of so many frames for each start, over `poses` itself."""
     spans = np.stack([starts, np.minimum(frames, len(poses) - starts)], axis=1)[:, None]
     blank = np.full(len(starts), "")
-    return Dataset(name, layout, poses, spans, blank, blank, blank, blank, blank)
+    rates = np.full(len(starts), fps or 0.0)
+    return Dataset(name, layout, poses, spans, blank, blank, blank, blank, blank, fps=rates, are_windows=True)
 
 
-def live_windows(lines: Iterable[str], layout: Layout, dims: int, window: int, hop: int) -> Iterator[Window]:
+def live_windows(
+    lines: Iterable[str], layout: Layout, dims: int, window: int, hop: int, others: bool = False
+) -> Iterator[Window]:
     """From a JSON line for each frame. No more than one window is held for each person in view."""
     tracker, frame, given = Tracker(), -1, False
     recent: dict[int, deque[NDArray[np.float32]]] = {}
@@ -54,17 +63,14 @@ def live_windows(lines: Iterable[str], layout: Layout, dims: int, window: int, h
         due = {person: due.get(person, frame + window - 1) for person in recent}
         for person, held in recent.items():
             held.append(in_view.get(person, unseen))
+        for person in recent:
             if frame == due[person]:
                 due[person] += hop
-                for found in _window(person, held, frame, layout, least=window / 2):
+                for found in _window(person, recent, frame, layout, window / 2, others):
                     given = True
                     yield found
     if not given:  # a feed shorter than one window is one clip
-        short = [
-            found
-            for person, held in recent.items()
-            for found in _window(person, held, frame, layout, least=1)
-        ]
+        short = [found for person in recent for found in _window(person, recent, frame, layout, 1, others)]
         if not short:
             raise InputError(
                 f"nobody was in view for long enough in its {frame + 1} frames. Send a JSON line a frame."
@@ -73,9 +79,17 @@ def live_windows(lines: Iterable[str], layout: Layout, dims: int, window: int, h
 
 
 def _window(
-    person: int, held: Iterable[NDArray[np.float32]], frame: int, layout: Layout, least: float
+    person: int,
+    recent: dict[int, deque[NDArray[np.float32]]],
+    frame: int,
+    layout: Layout,
+    least: float,
+    others: bool,
 ) -> list[Window]:
-    poses = np.array(held)
-    if np.isfinite(poses).any(axis=(1, 2)).sum() < least:
+    held = {who: np.array(poses) for who, poses in recent.items() if others or who == person}
+    seen = {who: np.isfinite(poses).any(axis=(1, 2)).sum() for who, poses in held.items()}
+    if seen[person] < least:
         return []
-    return [Window(person, frame + 1 - len(poses), frame + 1, fill(poses, layout))]
+    own = held.pop(person)
+    beside = tuple((fill(poses, layout), len(own) - len(poses)) for who, poses in held.items() if seen[who])
+    return [Window(person, frame + 1 - len(own), frame + 1, fill(own, layout), beside)]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lava_sgn.data import limits
 from lava_sgn.data.clip import Track
 from lava_sgn.data.dataset import Dataset
+from lava_sgn.data.partners import rows_between, with_partners
 from lava_sgn.data.windows import live_windows, stretches, window_starts
 from lava_sgn.results import Prediction
 from lava_sgn.stored.model import Model
@@ -34,6 +35,7 @@ class WindowedDetector(Detector):
                 raise InputError(f"{flag} is {frames}. Give 1 to {limits.FRAMES_PER_CLIP:,} frames.")
         self.task, self.model, self.watch = task, model, watch
         self.card, self.gate = model.own_card, gate
+        self.sees_partner = "partner" in self.card.preprocess.cues.shown
         self.labels_clips = watch.window is None and watch.hop is None
 
     def label(self, clips: Dataset) -> list[Prediction | None]:
@@ -55,14 +57,20 @@ class WindowedDetector(Detector):
         """A recording shorter than the window is one window."""
         window, hop = self._window_and_hop(fps)
         window = min(window, max(len(track.poses) for track in tracks))
-        return [self._find_in(track, name, window, hop) for track in tracks]
+        return [self._find_in(track, tracks, name, window, hop, fps) for track in tracks]
 
-    def _find_in(self, track: Track, name: str, window: int, hop: int) -> list[Event] | None:
+    def _find_in(
+        self, track: Track, everybody: list[Track], name: str, window: int, hop: int, fps: float | None
+    ) -> list[Event] | None:
         """Neighbouring windows with one label merge. Where the label changes, their overlap is halved."""
         starts = window_starts(track, window, hop)
         if not len(starts):
             return None
-        rows, votes = self._vote(stretches(track.poses, starts, window, self.card.layout, name), windows=True)
+        clips = stretches(track.poses, starts, window, self.card.layout, name, fps)
+        if self.sees_partner:
+            others = [(other.poses, rows_between(track, other)) for other in everybody if other is not track]
+            clips = with_partners(clips, others)
+        rows, votes = self._vote(clips, windows=True)
         ends = np.minimum(starts + window, len(track.poses))
         heard = ends - 1
         if not self.watch.always_label:
@@ -85,9 +93,10 @@ class WindowedDetector(Detector):
         (window, hop), card, first = self._window_and_hop(fps), self.card, np.zeros(1, np.int64)
         reach = 1 if self.watch.always_label else window / 2
         recent: dict[int, deque[tuple[int, Rows]]] = {}
-        for found in live_windows(lines, card.layout, card.dims, window, hop):
+        for found in live_windows(lines, card.layout, card.dims, window, hop, self.sees_partner):
+            clip = stretches(found.poses, first, window, card.layout, FEED, fps)
             (row,), (vote,) = self._vote(
-                stretches(found.poses, first, window, card.layout, FEED), windows=True
+                with_partners(clip, found.others) if found.others else clip, windows=True
             )
             recent = {who: held for who, held in recent.items() if found.start - held[-1][0] < reach}
             held = recent.setdefault(found.person, deque(maxlen=math.ceil(reach / hop)))
