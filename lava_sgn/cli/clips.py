@@ -1,4 +1,4 @@
-"""`lava-sgn inspect` and `lava-sgn predict`."""
+"""`lava-sgn predict`."""
 
 import sys
 from pathlib import Path
@@ -7,10 +7,8 @@ from typing import Annotated, Any
 import typer
 
 import lava_sgn
-from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, ModelPath, Protocol, emit, print_table, working
+from lava_sgn.cli.shared import AsJson, ModelPath, emit, working
 
-Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw a clip, as .png, .svg or .pdf.")]
-ClipId = Annotated[str | None, typer.Option(metavar="ID", help="The clip to draw. By default, the first.")]
 Clips = Annotated[
     list[str],
     typer.Argument(metavar="CLIP...", help="Clip files or folders, or - for JSON lines on standard input."),
@@ -33,18 +31,6 @@ Timeline = Annotated[
 VideoOut = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Draw skeletons and labels into a copy of the video.")
 ]
-
-
-def inspect(
-    data: DataPath,
-    layout: LayoutName = None,
-    protocol: Protocol = None,
-    plot: Plot = None,
-    clip: ClipId = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show what is in DATA, and what is wrong with it."""
-    emit(lava_sgn.inspect(data, layout, protocol, plot, clip), as_json, _show_data)
 
 
 def predict(
@@ -74,28 +60,6 @@ def predict(
         line = {"predictions": [], "started": [one]} if one["end"] is None else {"predictions": [one]}
         emit(line, as_json, _show_predictions)
         sys.stdout.flush()
-
-
-def _show_data(result: dict[str, Any]) -> None:
-    splits, up = result["splits"], result["up"] or "unknown"
-    lengths = "{least:,} to {most:,} a clip, median {median:,}".format(**result["lengths"])
-    print(f"Data:    {result['name']} ({result['task']})")
-    print(
-        f"Clips:   {result['clips']:,} ({', '.join(f'{count:,} {name}' for name, count in splits.items())})"
-    )
-    print(f"Classes: {result['classes']:,}")
-    print(f"Joints:  {result['joints']} in {result['dims']}D, layout {result['layout']}, up {up}")
-    print(f"Frames:  {result['frames']:,}; {lengths}")
-    if result["balance"]:
-        print()
-        rows = (
-            [label, *(counts.get(split, 0) for split in splits)]
-            for label, counts in result["balance"].items()
-        )
-        print_table(["person" if result["task"] == "gait" else "class", *splits], rows)
-    print("\nProblems:" if result["problems"] else "\nNo problems found.")
-    for problem in result["problems"]:
-        print(f"- {problem}")
 
 
 def _show_result(result: dict[str, Any]) -> None:

@@ -42,4 +42,5 @@ def evaluate(
 def outputs(model: ModelChoice, clips: Data | Sequence[str | PathLike[str]]) -> NDArray[np.float64]:
     """The readout's values for each clip, (clips, outputs): logits, embeddings, or your own task's."""
     opened = open_model(model)
-    return task_of(opened).outputs_with_progress(opened, open_clips(clips, opened.own_card.layout))
+    dataset = open_clips(clips, opened.own_card.layout, channels=opened.own_card.channels)
+    return task_of(opened).outputs_with_progress(opened, dataset)

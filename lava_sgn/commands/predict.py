@@ -102,11 +102,13 @@ def predict_live(
 
 
 def _predict_each(model: Model, detector: Detector, clips: Clips, fps: float | None) -> Iterator[Findings]:
-    layout = model.own_card.layout
+    layout, channels = model.own_card.layout, model.own_card.channels
     if not detector.labels_clips:
-        yield from (_find_actions(model, detector, clip, fps) for clip in read_recordings(clips, layout))
+        yield from (
+            _find_actions(model, detector, clip, fps) for clip in read_recordings(clips, layout, channels)
+        )
         return
-    dataset = open_clips(clips, layout)
+    dataset = open_clips(clips, layout, channels=channels)
     check_estimator(model.own_card.estimator, dataset.estimator)
     if fps:
         dataset = replace(dataset, fps=fps / dataset.frame_steps)
@@ -114,7 +116,9 @@ def _predict_each(model: Model, detector: Detector, clips: Clips, fps: float | N
     long = [name for name, label in zip(names, labels, strict=True) if label is None]
     if long:
         note(f"Searched window by window, being far longer than the training clips: {count_names(long)}.")
-    recordings = {clip.about.id: clip for clip in read_recordings(clips, layout, set(long))} if long else {}
+    recordings = (
+        {clip.about.id: clip for clip in read_recordings(clips, layout, channels, set(long))} if long else {}
+    )
     for index, (name, label) in enumerate(zip(names, labels, strict=True)):
         if label is None:
             yield _find_actions(model, detector, recordings[name], fps)

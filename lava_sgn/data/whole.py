@@ -27,10 +27,13 @@ _MANIFEST_LEVELS, _MOST_TABLES = 3, 16
 
 
 def read_recordings(
-    clips: Data | Sequence[str | PathLike[str]], layout: Layout, only: Collection[str] | None = None
+    clips: Data | Sequence[str | PathLike[str]],
+    layout: Layout,
+    channels: tuple[str, ...],
+    only: Collection[str] | None = None,
 ) -> Iterator[Clip]:
     """One at a time, from files or from memory; or `only` those with these ids."""
-    for clip in _parse(clips, layout):
+    for clip in _parse(clips, layout, channels):
         name = clip.about.id = printable(clip.about.id)
         if only is None or name in only:
             if not clip.tracks:
@@ -40,12 +43,12 @@ def read_recordings(
             yield clip
 
 
-def _parse(clips: Any, layout: Layout) -> Iterator[Clip]:
-    parser, paths = Parser(layout, everybody=True), clip_paths(clips)
+def _parse(clips: Any, layout: Layout, channels: tuple[str, ...]) -> Iterator[Clip]:
+    parser, paths = Parser(layout, everybody=True, channels=channels), clip_paths(clips)
     if paths:
         yield from parser.read_all([source for path in paths for source in list_clips(path, layout)])
     elif isinstance(clips, np.ndarray) and clips.ndim == (2 if layout == NO_SKELETON else 3):
-        yield from _parse([clips], layout)
+        yield from _parse([clips], layout, channels)
     elif isinstance(clips, np.ndarray | list) and len(clips):
         for index, array in enumerate(clips):
             with blaming(f"arrays: clip {index}"):

@@ -14,8 +14,9 @@ from lava_sgn.data.augment import random_distortion
 from lava_sgn.data.dataset import Dataset, Floats
 from lava_sgn.data.handedness import handed_classes
 from lava_sgn.data.preprocess import INPUT_UNIT, _mirror_of, _parents, up_axis
-from lava_sgn.tasks.detection.encoder import Encoding, StreamEncoder
-from lava_sgn.tasks.detection.scenes import JoinedScenes, RecordedScenes, Scene, Scenes
+from lava_sgn.tasks.detection.encoder import Encoding
+from lava_sgn.tasks.detection.following import Coders
+from lava_sgn.tasks.detection.scenes import JoinedScenes, RecordedScenes, Scene, Scenes, freeze_some
 from lava_sgn.training.objective import Batch
 
 if TYPE_CHECKING:
@@ -27,12 +28,13 @@ _MANY_FEATURES, _ARRAY_NOISE = 16, 0.1
 class ShuffledScenes:
     """Each epoch shows a scene for every labelled clip, `optimiser.repeats` times.
 
-    A step's target is the label of `live.delay_steps` earlier, so that the network has seen what followed.
+    A step's target is the label of the decoder's delay earlier, so that the network has seen what followed.
     """
 
     fixed_shapes = True
 
-    def __init__(self, train: Dataset, config: Config, card: Card, encoder: StreamEncoder) -> None:
+    def __init__(self, train: Dataset, config: Config, card: Card, coders: Coders) -> None:
+        encoder, self.delay_steps = coders.encoder, coders.decoder.delay_steps
         self.train, self.config, self.encoder = train, config, encoder
         self.frames_per_step = max(round(encoder.frames_per_step), 1)
         self.encoding = Encoding(encoder, card.layout, card.dims, self.frames_per_step)
@@ -50,7 +52,9 @@ class ShuffledScenes:
         self.labels = np.append(labels, len(card.classes) - 1)
         # A brief action counts as much as a long one in the score, so its steps weigh more.
         lengths = train.spans[..., 1].max(1) / paces(train)
-        self.weights = np.append(np.sqrt(np.median(lengths) / lengths).clip(0.5, 2), 1)
+        usual = np.array([np.median(lengths[labels == label]) for label in range(labels.max() + 1)])[labels]
+        doubt = np.minimum(2 * usual / lengths, 1) ** 2  # far longer than its class: probably a slip
+        self.weights = np.append(np.sqrt(np.median(lengths) / lengths).clip(0.5, 2) * doubt, 1)
         handed = sorted(handed_classes(train)) if config.augment.mirror and card.layout.mirror else []
         if handed:
             console.note(f"Not mirrored, since left and right seem to matter: {', '.join(handed)}.")
@@ -65,6 +69,7 @@ class ShuffledScenes:
     def batch(self, clips: NDArray[np.intp], rng: np.random.Generator) -> Batch:
         live = self.config.live
         drawn = [self.scenes.draw(clip, live.scene_steps * self.frames_per_step, rng) for clip in clips]
+        drawn = [freeze_some(scene, rng) for scene in drawn]
         scenes = Scene(*(np.stack(column) for column in zip(*drawn, strict=True)))
         poses = self._distort(self._blend(scenes), clips, scenes, rng)
         inputs = np.stack([self.encoding.restart().encode(frames) for frames in poses])
@@ -72,8 +77,8 @@ class ShuffledScenes:
             kept = rng.random((len(inputs), len(self.encoder.means))) >= self.config.augment.hide
             inputs *= np.hstack([kept[:, first:end] for _, first, end in self.encoder.taps])[:, None, None]
         shows = scenes.shows[:, self.frames_per_step // 2 :: self.frames_per_step]
-        labels, weights = (np.roll(of[shows], live.delay_steps, 1) for of in (self.labels, self.weights))
-        weights[:, : live.delay_steps] = 0
+        labels, weights = (np.roll(of[shows], self.delay_steps, 1) for of in (self.labels, self.weights))
+        weights[:, : self.delay_steps] = 0
         return inputs, labels, (weights / weights.sum()).astype(np.float32)
 
     def _blend(self, scenes: Scene) -> Floats:

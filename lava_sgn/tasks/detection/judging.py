@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from lava_sgn import console
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.whole import tracks_of
+from lava_sgn.results import Score
 from lava_sgn.tasks.detection.encoder import ASSUMED_FPS
-from lava_sgn.tasks.detection.scoring import DetectionScore, Judged, Stretch, score_detections
+from lava_sgn.tasks.detection.scoring import Judged, Stretch, score_detections
 from lava_sgn.tasks.events import Detector, Event
 
 
@@ -48,7 +49,7 @@ def to_judged(
     return Judged(int(recordings.starts[index]), int(recordings.ends[index]), rate, truth, found)
 
 
-def score_detector(detector: Detector, clips: Dataset, fps: float) -> DetectionScore:
+def score_detector(detector: Detector, clips: Dataset, fps: float) -> Score:
     """On the whole recordings of `clips`. `fps` is the rate of the model's training data, or 0."""
     recordings, truth, judged = recordings_of(clips), true_stretches(clips), []
     with console.progress("Finding actions", len(recordings)) as advance:

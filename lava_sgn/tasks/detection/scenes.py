@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lava_sgn.data.augment import Augment
 from lava_sgn.data.dataset import Dataset
 
-_ACTION_SHARE = 0.75
+_ACTION_SHARE, _FROZEN_SHARE = 0.75, 0.1
 _WARP_KNOTS = 6
 
 
@@ -51,6 +51,18 @@ def _play(first: int, count: int, times: NDArray[np.float64], shows: int = -1) -
     before = times.astype(np.int64)
     rows = first + np.stack([before, np.minimum(before + 1, count - 1)], axis=1)
     return Scene(rows, times - before, np.full(len(times), shows), np.zeros(len(times), bool))
+
+
+def freeze_some(scene: Scene, rng: np.random.Generator) -> Scene:
+    """Now and then, stop a scene in mid-action, as when a camera hangs. From there on it shows nothing."""
+    if rng.random() >= _FROZEN_SHARE:
+        return scene
+    frames = np.arange(len(scene.blend))
+    acting = np.flatnonzero(scene.shows >= 0)
+    last = rng.choice(acting if len(acting) else frames)
+    held = np.minimum(frames + last - min(int(len(frames) * rng.uniform(-0.3, 0.4)), last), last)
+    shows = np.where(held < last, scene.shows[held], -1)
+    return Scene(scene.rows[held], scene.blend[held], shows, scene.anchored[held])
 
 
 class RecordedScenes(Scenes):

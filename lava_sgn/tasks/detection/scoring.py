@@ -27,26 +27,11 @@ class Judged(NamedTuple):
     found: Sequence[Stretch]
 
 
-class DetectionScore(Score):
-    f1: float
-    precision: float
-    recall: float
-    frame_accuracy: float
-    """The share of frames with a right label, or rightly with none."""
-    false_alarms: int
-    false_alarms_per_minute: float | None
-    """Of unlabelled time. None if there is no such time."""
-    delay_s: float | None
-    """None if no stretch's label was announced."""
-    recordings: int
-    detections: int
-
-
-def score_detections(recordings: Sequence[Judged]) -> DetectionScore:
+def score_detections(recordings: Sequence[Judged]) -> Score:
     """A detection is right if it has the label of a true stretch that no other has taken, and their overlap
     is at least half of their union. It is a false alarm if under a tenth of its frames are in any stretch.
     """
-    true, found, right = ([] for _ in range(3))  # type: list[str], list[str], list[str]
+    true, found, right = list[str](), list[str](), list[str]()
     delays: list[float] = []
     false_alarms, idle_minutes, frames, wrong_frames = 0, 0.0, 0, 0
     for recording in recordings:
@@ -67,7 +52,7 @@ def score_detections(recordings: Sequence[Judged]) -> DetectionScore:
         idle_minutes += idle / recording.fps / 60
         frames += recording.end - recording.start
     overall = _rates(len(right), len(true), len(found))
-    return DetectionScore(
+    return Score(
         f1=overall.f1,
         precision=overall.precision,
         recall=overall.recall,
@@ -96,7 +81,7 @@ def _rates(right: int, true: int, found: int) -> ClassScore:
 
 def _overlapping_pairs(recording: Judged) -> list[tuple[float, int, int]]:
     """(overlap over union, true stretch, detection) for all that share a label and a frame."""
-    pairs, unfinished = [], ([], [])  # type: list[tuple[float, int, int]], tuple[list[int], list[int]]
+    pairs, unfinished = [], (list[int](), list[int]())
     sides = recording.truth, recording.found
     in_order = sorted((one.start, side, index) for side in (0, 1) for index, one in enumerate(sides[side]))
     for start, side, index in in_order:

@@ -22,7 +22,7 @@ from lava_sgn.tasks.detection.encoder import ASSUMED_FPS, Encoding, measure_enco
 from lava_sgn.tasks.detection.following import NOTHING, TASK, Coders, Scorer, check_coders
 from lava_sgn.tasks.detection.judging import recordings_of, score_detector, true_stretches
 from lava_sgn.tasks.detection.monitor import LiveDetector
-from lava_sgn.tasks.detection.tuning import set_aside, tune_decoder, usual_decoder
+from lava_sgn.tasks.detection.tuning import lower_evidence, set_aside, tune_decoder, usual_decoder
 from lava_sgn.tasks.events import Detector, Watch
 from lava_sgn.tasks.labelled import LabelledTask, check_known
 from lava_sgn.tasks.metrics import score_labels
@@ -74,16 +74,19 @@ class DetectionTask(LabelledTask):
 
     def objective(self, train: Dataset, config: Config, card: Card) -> Objective:
         learned = set_aside(train, config.live.validation)[0]
-        return ShuffledScenes(learned, config, card, card.read_task_data(Coders).encoder)
+        return ShuffledScenes(learned, config, card, card.read_task_data(Coders))
 
     def finish(self, module: "nn.Module", train: Dataset, config: Config, card: Card) -> Card:
         from lava_sgn.stored.run import TorchModel
 
         validation, coders = set_aside(train, config.live.validation)[1], card.read_task_data(Coders)
-        if validation is None:
-            return card
         model = TorchModel(Path(card.model), card, config, module.eval())
-        return card.with_task_data(Coders(coders.encoder, tune_decoder(model, coders, validation)))
+        decoder = (
+            lower_evidence(model, coders, train)
+            if validation is None
+            else tune_decoder(model, coders, validation)
+        )
+        return card.with_task_data(Coders(coders.encoder, decoder))
 
     def check_card(self, card: Card) -> None:
         check_coders(card)

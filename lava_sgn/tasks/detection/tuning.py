@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
+import msgspec
 import numpy as np
 from natsort import natsorted
 
@@ -17,10 +18,11 @@ from lava_sgn.tasks.detection.following import Coders, Scorer, Timing
 from lava_sgn.tasks.detection.judging import to_judged, true_stretches
 from lava_sgn.tasks.detection.scoring import Judged, score_detections
 
-_MOST_A_STEP, _START_STEPS, _END_STEPS, _TYPICAL_STEPS = 2.0, 3.0, 8.0, 16
-_CAUTION, _CAUTION_WITHOUT_IDLING = 0.0, 0.5
+_TYPICAL_STEPS, _END_EVIDENCE = 16, 24.0
+# The evidence that starts an action of typical length, the most that a step adds, and the caution.
+_USUAL, _USUAL_WITHOUT_IDLING = (10.5, 3.0, 0.0), (18.0, 4.0, 0.25)
 _CAUTION_MOVES, _EVIDENCE_MOVES = range(-3, 7), range(-3, 3)
-_MOST_RECORDINGS = 64
+_MOST_RECORDINGS, _CLIPS_AN_ACTION = 64, 16
 
 
 def set_aside(train: Dataset, share: float) -> tuple[Dataset, Dataset | None]:
@@ -50,20 +52,18 @@ def usual_decoder(
     """An action that lasts longer needs more evidence. A network that never saw real idling needs caution."""
     steps = train.spans[..., 1].max(1) / np.array([encoder.frames_a_step_at(fps) for fps in train.fps])
     lengths = np.array([np.median(steps[train.labels == action]) for action in actions])
-    evidence = _MOST_A_STEP * _START_STEPS * np.sqrt(np.minimum(lengths / _TYPICAL_STEPS, 4))
-    caution = _CAUTION_WITHOUT_IDLING if train.recordings is None else _CAUTION
-    return Decoder(
-        settings.delay_steps,
-        tuple(evidence.round(3).tolist()),
-        _MOST_A_STEP * _END_STEPS,
-        _MOST_A_STEP,
-        caution,
-    )
+    typical, most, caution = _USUAL_WITHOUT_IDLING if train.recordings is None else _USUAL
+    evidence = typical * np.sqrt(np.minimum(lengths / _TYPICAL_STEPS, 4))
+    # Brief actions are best seen whole. Long ones spend their time on gathering evidence.
+    delay_steps = settings.delay_steps or int(np.clip(round(12 - np.median(steps) / 4), 4, 8))
+    return Decoder(delay_steps, tuple(evidence.round(3).tolist()), _END_EVIDENCE, most, caution)
 
 
 def tune_decoder(model: Model, coders: Coders, validation: Dataset) -> Decoder:
-    """The caution and the evidence that give the best F1, less a tenth for each false alarm a minute
-    beyond one. Each move away from the usual decoder must gain half a stretch, or it may be chance.
+    """The caution and the evidence that give the best F1, less a tenth for each false alarm a minute beyond
+    one, and as much for each quarter of a second of delay beyond one second or the usual decoder's.
+
+    Each move away from the usual decoder must gain half a stretch, since less may be chance.
     """
     recordings, truth = validation.recordings, true_stretches(validation)
     assert recordings is not None
@@ -91,12 +91,33 @@ def tune_decoder(model: Model, coders: Coders, validation: Dataset) -> Decoder:
             ]
             yield to_judged(recordings, index, truth[recordings.ids[index]], events, coders.encoder.fps)
 
+    allowed_s = max(score_detections(list(judge(coders.decoder))).delay_s or 0, 1)
+
     def merit(moves: tuple[int, int]) -> float:
         score = score_detections(list(judge(_moved(coders.decoder, *moves))))
-        excess = max((score.false_alarms_per_minute or 0) - 1, 0)
+        excess = max((score.false_alarms_per_minute or 0) - 1, 0) + 4 * max(
+            (score.delay_s or 0) - allowed_s, 0
+        )
         return score.f1 - min(excess / 10, score.f1 / 2) - sum(map(abs, moves)) / (2 * len(validation))
 
     return _moved(coders.decoder, *max(product(_CAUTION_MOVES, _EVIDENCE_MOVES), key=merit))
+
+
+def lower_evidence(model: Model, coders: Coders, train: Dataset) -> Decoder:
+    """Without validation recordings: no action needs over a third of what its usual training clip gives."""
+    decoder, needed = coders.decoder, []
+    for index, action in enumerate(model.own_card.classes[:-1]):
+        own, given = np.flatnonzero(train.labels == action), []
+        for clip in own[:: -(-len(own) // _CLIPS_AN_ACTION)]:
+            scores = np.concatenate(
+                [*Scorer(model, coders, train.fps[clip]).run_to_end(train.tracks(clip)[0])]
+            )
+            margins = (
+                scores[decoder.delay_steps :, index] - scores[decoder.delay_steps :, -1] - decoder.caution
+            )
+            given.append(margins.clip(0, decoder.most_a_step).sum())
+        needed.append(round(min(max(float(np.median(given)) / 3, 1), decoder.start_evidence[index]), 3))
+    return msgspec.structs.replace(decoder, start_evidence=tuple(needed))
 
 
 def _moved(decoder: Decoder, caution: int, evidence: int) -> Decoder:

@@ -79,5 +79,8 @@ def test_a_table_s_channels_are_matched_with_the_model_s_by_title(tmp_path):
     data, turned = save("data", titles, [0, 1, 2, 3, 4, 5]), save("turned", titles, [4, 5, 0, 1, 2, 3])
     run = sgn.train(data, tmp_path / "run", layout="none", epochs=3, settings=SMALL_SEQUENCE)
     np.testing.assert_array_equal(sgn.encode(run, turned), sgn.encode(run, data))
+    for options in ({}, {"window": 20}):
+        ours, theirs = (sgn.predict(run, clips, always_label=True, **options) for clips in (data, turned))
+        assert [one.scores for one in ours.predictions] == [one.scores for one in theirs.predictions]
     with pytest.raises(sgn.InputError, match="those titles"):
         sgn.evaluate(run, save("mixed", [*titles[:5], "other"], [4, 5, 0, 1, 2, 3]))

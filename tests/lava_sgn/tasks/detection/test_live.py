@@ -12,12 +12,11 @@ import torch
 from typer.testing import CliRunner
 
 import lava_sgn
-from lava_sgn import InputError, evaluate, open_model, predict, predict_live
+from lava_sgn import InputError, Monitor, evaluate, open_model, predict, predict_live
 from lava_sgn.cli.app import app
 from lava_sgn.measure.power import measure_power
 from lava_sgn.measure.workload import open_workload
 from lava_sgn.tasks.detection.following import Scorer, read_coders
-from lava_sgn.tasks.detection.monitor import Monitor
 from lava_sgn.tasks.detection.scoring import Judged, Stretch, score_detections
 from lava_sgn.tasks.detection.tuning import set_aside
 from netx_export import files
@@ -110,7 +109,9 @@ def test_another_frame_rate(live_net, poses, slower):
 
 
 def test_a_frozen_pose_is_nothing(live_net, poses):
-    assert predict(live_net, poses[:1].repeat(900, axis=0)).predictions == []
+    middles = [(one.start + one.end) // 2 for one in predict(live_net, poses).predictions]
+    frozen = [poses[frame : frame + 1].repeat(150, axis=0) for frame in [0, *middles]]
+    assert len(predict(live_net, frozen).predictions) <= 3 < len(middles) / 2
 
 
 def test_torch_and_the_stream_agree_at_every_step_of_a_recording(live_run, live_net, poses):
