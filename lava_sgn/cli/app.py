@@ -9,7 +9,7 @@ import sys
 import typer
 
 from lava_sgn import console
-from lava_sgn.cli import clips, export, gait, inspect, install, poses, profile, simulate, studies, train
+from lava_sgn.cli import export, gait, inspect, install, poses, predict, profile, simulate, studies, train
 from lava_sgn.cli.shared import working
 from netx_export.errors import InputError, RunError
 
@@ -31,7 +31,7 @@ app.command()(export.export)
 app.command()(simulate.simulate)
 app.command()(simulate.verify)
 app.command()(profile.profile)
-app.command()(clips.predict)
+app.command()(predict.predict)
 app.command()(gait.enrol)
 app.command()(gait.identify)
 app.command()(studies.explain)
