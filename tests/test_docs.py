@@ -42,6 +42,14 @@ def test_the_tutorial(job, ends_with, tmp_path):
     assert ends_with in printed[-1].lower()
 
 
+def test_the_tutorial_of_a_live_model(tmp_path):
+    tutorial = (ROOT / "docs/live.md").read_text().split("\n## ")[1]
+    *_, piped, monitored = (run(language, code, tmp_path) for language, code in blocks(tutorial))
+    announced = re.findall(r"since [\d.]+ s: (\w+)", piped)
+    assert len(announced) >= 8 and announced == re.findall(r"started to (\w+)", monitored)
+    assert (tmp_path / "timeline.png").exists()
+
+
 @pytest.mark.parametrize("page", ["docs/python.md", "tests/fixtures/v1/programs.md"])
 def test_the_python_page_and_that_of_the_first_release(page, tmp_path):
     code = "\n".join(code for _, code in blocks((ROOT / page).read_text()))
