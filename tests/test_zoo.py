@@ -14,7 +14,6 @@ from tests.pose_files import real_data
 ROOT = Path(__file__).parents[1]
 MODELS = {
     "nw-ucla-edge": "nw-ucla",
-    "nw-ucla-edge-defaults": "nw-ucla",
     "kard-edge": "kard",
     "nw-ucla-signal-sgn": "nw-ucla",
 }

@@ -3,6 +3,7 @@
 import dataclasses
 import shutil
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import torch
@@ -27,8 +28,12 @@ from lava_sgn.training.processes import leads
 from netx_export.errors import InputError, RunError
 from sim.simulate import simulate
 
-_WIDTHS = (2, 1.5, 1, 0.75, 0.5, 0.375, 0.25, 0.125, 0.0625)
+_WIDTHS = (0.0625, 0.125, 0.25, 0.375, 0.5, 0.75, 1, 1.5, 2, 3, 4)
 _TRIALS, _TRIAL_SHARE = 4, 0.25
+_SLACK = 1.1
+"""How far over the budget an untrained network may be, and yet be tried."""
+_SPACING = 0.6
+"""Of networks larger than the settings' own, each that is tried costs at most this share of the last."""
 MARGIN = 0.97
 """New clips cost a little more or less than the training clips that the energy is counted on."""
 
@@ -66,40 +71,62 @@ def _sample(job: Job, most: int) -> Dataset:
     return clips.take(slice(None, None, -(-len(clips) // most)))
 
 
-def _shapes(config: Config, widest: float) -> Iterator[dict[str, Any]]:
+def _shapes(config: Config, width: float) -> Iterator[dict[str, Any]]:
+    """The cheapest first. A network wider than the settings' own may also be longer, but not shorter."""
     edge = config.edge
-    for width in (width for width in _WIDTHS if width <= widest):
-        for shorter in (1, 2, 4):
-            sizes = (
-                max(round(edge.encoder * width), 4),
-                [max(round(channels * width), 4) for channels in edge.graph],
-                [max(round(channels * width), 16) for channels in edge.body],
-                max(config.preprocess.steps // shorter, 1),
-            )
-            yield dict(zip(BUDGETED, sizes, strict=True))
+    for length in (1, 2) if width > 1 else (0.25, 0.5, 1):
+        sizes = (
+            max(round(edge.encoder * width), 4),
+            [max(round(channels * width), 4) for channels in edge.graph],
+            [max(round(channels * width), 16) for channels in edge.body],
+            max(int(config.preprocess.steps * length), 1),
+        )
+        yield dict(zip(BUDGETED, sizes, strict=True))
 
 
 def _priced_shapes(job: Job) -> list[tuple[float, Job]]:
-    """The most costly first. They are priced pruned but untrained, since the norms set the firing rates."""
-    priced = []
+    """The most costly first, of all widths up to the first at which nothing fits."""
+    priced: list[tuple[float, Job]] = []
     # A resumed training has come out too costly, and only smaller shapes can do better.
-    for shape in _shapes(job.config, max(_WIDTHS) if job.starts else 0.75):
-        config = changed(job.config, shape)
-        encoder = job.task.describe(job.dataset.split("train"), config, None)
-        card = replace(job.card, preprocess=encoder.preprocess, inputs=encoder.inputs)
-        shaped = dataclasses.replace(job, config=config, card=card, starts=True)
-        with devices.own_torch_state():
-            torch.manual_seed(config.seed)
-            graph = build(config, card)
-            assert isinstance(graph, Graph)
-            graph.prune(config.optimiser.sparsity)
-            graph.prime(torch.from_numpy(job.task.encode(_sample(job, 32), card).inputs))
-        priced.append((_energy_uj(graph, shaped, 32), shaped))
+    for width in (width for width in _WIDTHS if job.starts or width < 1):
+        own = [_price_shape(job, shape) for shape in _shapes(job.config, width)]
+        priced += own
+        if own[0][0] > _SLACK * job.config.energy_budget:
+            break
     return sorted(priced, key=lambda row: -row[0])
 
 
+def _price_shape(job: Job, shape: dict[str, Any]) -> tuple[float, Job]:
+    """Pruned but untrained, since the norms set the firing rates."""
+    config = changed(job.config, shape)
+    encoder = job.task.describe(job.dataset.split("train"), config, None)
+    card = replace(job.card, preprocess=encoder.preprocess, inputs=encoder.inputs)
+    shaped = dataclasses.replace(job, config=config, card=card, starts=True)
+    with devices.own_torch_state():
+        torch.manual_seed(config.seed)
+        graph = build(config, card)
+        assert isinstance(graph, Graph)
+        graph.prune(config.optimiser.sparsity)
+        graph.prime(torch.from_numpy(job.task.encode(_sample(job, 32), card).inputs))
+    return _energy_uj(graph, shaped, 32), shaped
+
+
+def worth_trying(priced: list[tuple[float, Job]], own: Config) -> list[Job]:
+    """Those that may fit, the most costly first. The last trial is left for a network no wider than `own`.
+
+    So a wider one is chosen only if it does better on validation clips.
+    """
+    fitting = [row for row in priced if row[0] <= _SLACK * own.energy_budget]
+    is_wider = [shaped.config.edge.encoder > max(own.edge.encoder, 4) for _, shaped in fitting]
+    wider, most_uj = [], float("inf")
+    for energy, shaped in compress(fitting, is_wider):
+        if energy <= most_uj:
+            wider, most_uj = [*wider, shaped], _SPACING * energy
+    return wider[: _TRIALS - 1] + [row[1] for row, wide in zip(fitting, is_wider, strict=True) if not wide]
+
+
 def _candidates(job: Job, folder: RunFolder) -> Iterator[Job]:
-    """A resumed job itself; then the largest shapes that kept the budget in a trial, by their accuracy."""
+    """A resumed job itself; then those that kept the budget in a trial, by accuracy and then energy."""
     config, budget_uj = job.config, job.config.energy_budget
     if (config.model, config.neurons, config.init, config.graph) != ("edge", "slayer", "", None):
         raise InputError(
@@ -109,7 +136,7 @@ def _candidates(job: Job, folder: RunFolder) -> Iterator[Job]:
         yield job
     priced, scored = _priced_shapes(job), []
     trial_folder = RunFolder(folder.path / ".trial")
-    for shaped in [shaped for energy, shaped in priced if energy <= 1.1 * budget_uj]:
+    for shaped in worth_trying(priced, job.config):
         short = replace(shaped.config, epochs=max(round(config.epochs * _TRIAL_SHARE), 1))
         held_out = dataclasses.replace(validation(job.dataset), tests_on_validation=False)
         try:
@@ -121,7 +148,7 @@ def _candidates(job: Job, folder: RunFolder) -> Iterator[Job]:
                 shutil.rmtree(trial_folder.path, ignore_errors=True)
         console.note(f"{_describe(short)}: {energy:.3g} uJ, and {trial.accuracy:.1%} on validation.")
         if energy <= MARGIN * budget_uj:
-            scored.append((trial.accuracy, shaped))
+            scored.append((-trial.accuracy, energy, shaped))
         if len(scored) == _TRIALS:
             break
     if not scored:
@@ -129,7 +156,7 @@ def _candidates(job: Job, folder: RunFolder) -> Iterator[Job]:
         raise RunError(
             f"No edge network fits {budget_uj:g} uJ on this data: the smallest costs about {least:.2g} uJ."
         )
-    yield from (shaped for _, shaped in sorted(scored, key=lambda row: -row[0]))
+    yield from (shaped for *_, shaped in sorted(scored, key=lambda row: row[:2]))
 
 
 def _describe(config: Config) -> str:
