@@ -23,7 +23,7 @@ typedef struct {
 /* A weight from an input of bytes that every site has alike. */
 typedef struct {
     int32_t weight; /* times 512 */
-    uint32_t lane;  /* the source channel, times the bytes of SGN_SITES_AT_ONCE / 2 words */
+    uint32_t skip;  /* its source channel, less that of the weight before it in its row */
 } sgn_shared_weight;
 
 /* The synapses of one source that share a delay, in one of two forms. */
@@ -93,7 +93,9 @@ void sgn_gather_drive(const sgn_network *network, const sgn_layer *layer, uint32
 #ifdef __GNUC__
 #define LOOP static __attribute__((noinline))
 #define HELPER static inline __attribute__((always_inline))
+#define SELDOM(condition) __builtin_expect(condition, 0)
 #else
+#define SELDOM(condition) (condition)
 #define LOOP static
 #define HELPER static inline
 #endif

@@ -26,41 +26,32 @@ static void update_currents(const sgn_layer *layer, uint32_t *drive, int32_t *cu
     }
 }
 
-/* Up to 32 neurons, backward from where the pointers stand. Most stay in the quiet range, where nothing
- * fires, wraps or saturates. The others keep their drive, and are returned as bits. */
+/* For a new voltage outside the quiet range: wraps its current, saturates it, and says whether it fires. */
+HELPER int settle(const sgn_layer *layer, uint32_t drive, int32_t *voltage) {
+    const int32_t current = layer->current_offset ? 0 : (int32_t)(drive << layer->left_shift);
+    int32_t settled = (int32_t)((uint32_t)*voltage + (uint32_t)(wrap(current) - current));
+    *voltage = 0;
+    if (settled > layer->threshold && layer->threshold < VOLTAGE_LIMIT) return 1;
+    settled = settled > VOLTAGE_LIMIT ? VOLTAGE_LIMIT : settled < -VOLTAGE_LIMIT ? -VOLTAGE_LIMIT : settled;
+    if (settled <= layer->threshold) *voltage = settled;
+    return settled > layer->threshold;
+}
+
+/* Up to 32 neurons, backward from where the pointers stand. Returns those that fire, as bits. Most stay in
+ * the quiet range, where nothing fires, wraps or saturates. */
 LOOP uint32_t update_voltages(const sgn_layer *layer, const int32_t *bias, uint32_t *drive, int32_t *voltages,
                               uint32_t last_bit) {
     const uint32_t scale = layer->current_offset ? 1 : (uint32_t)1 << layer->left_shift;
     const uint32_t quiet_from = (uint32_t)layer->quiet_from, quiet_count = layer->quiet_count;
     const int32_t kept = layer->voltage_kept;
-    uint32_t loud = 0, bit = last_bit;
+    uint32_t spikes = 0, bit = last_bit;
     do {
         const int32_t voltage = decay_and_add(*--voltages, kept, *--drive * scale + (uint32_t)*--bias);
         *voltages = voltage;
-        if ((uint32_t)voltage - quiet_from < quiet_count)
-            *drive = 0;
-        else
-            loud |= bit;
+        if (SELDOM((uint32_t)voltage - quiet_from >= quiet_count) && settle(layer, *drive, voltages))
+            spikes |= bit;
+        *drive = 0;
     } while (bit >>= 1);
-    return loud;
-}
-
-/* What is left to do for the `loud` ones. Returns those that fire. */
-LOOP uint32_t settle_voltages(const sgn_layer *layer, uint32_t loud, uint32_t *drive, int32_t *voltages) {
-    const uint32_t scale = layer->current_offset ? 0 : (uint32_t)1 << layer->left_shift;
-    const int32_t threshold = layer->threshold;
-    uint32_t spikes = loud;
-    for (; loud; loud &= loud - 1) {
-        const uint32_t i = lowest_bit(loud);
-        const int32_t current = (int32_t)(drive[i] * scale);
-        int32_t voltage = (int32_t)((uint32_t)voltages[i] + (uint32_t)(wrap(current) - current));
-        drive[i] = 0, voltages[i] = 0;
-        if (voltage > threshold && threshold < VOLTAGE_LIMIT) continue;
-        voltage = voltage > VOLTAGE_LIMIT    ? VOLTAGE_LIMIT
-                  : voltage < -VOLTAGE_LIMIT ? -VOLTAGE_LIMIT
-                                             : voltage;
-        if (voltage <= threshold) voltages[i] = voltage, spikes ^= (uint32_t)1 << i;
-    }
     return spikes;
 }
 
@@ -72,9 +63,8 @@ static void update_neurons(const sgn_layer *layer, uint32_t *state, uint32_t *dr
         if (layer->kind == SGN_CUBA) {
             for (uint32_t first = 0; first < layer->channels; first += 32) {
                 const uint32_t end = first + 32 < layer->channels ? first + 32 : layer->channels;
-                const uint32_t loud = update_voltages(layer, bias + end, drive + end, voltages + end,
+                emitted[first / 32] = update_voltages(layer, bias + end, drive + end, voltages + end,
                                                       (uint32_t)1 << (end - 1) % 32);
-                emitted[first / 32] = settle_voltages(layer, loud, drive + first, voltages + first);
             }
         } else {
             for (uint32_t i = 0; i < layer->channels; i++) {

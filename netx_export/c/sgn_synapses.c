@@ -35,10 +35,13 @@ HELPER void add_spike(uint32_t *sums, const uint32_t *pair, const uint32_t *end)
 }
 
 /* From one site to one tile of another, event by event: whatever emitted nothing costs nothing. */
-LOOP void deliver_spikes(const uint32_t *starts, const uint32_t *pairs, uint32_t bits, uint32_t *sums) {
-    for (; bits; bits &= bits - 1) {
-        const uint32_t *row = starts + lowest_bit(bits);
-        add_spike(sums, pairs + row[0], pairs + row[1]);
+LOOP void deliver_spikes(const uint32_t *starts, const uint32_t *pairs, const uint32_t *site, uint32_t words,
+                         uint32_t *sums) {
+    for (const uint32_t *end = site + words; site != end; starts += 32) {
+        for (uint32_t bits = *site++; bits; bits &= bits - 1) {
+            const uint32_t *row = starts + lowest_bit(bits);
+            add_spike(sums, pairs + row[0], pairs + row[1]);
+        }
     }
 }
 
@@ -56,12 +59,14 @@ static void deliver_events(const sgn_synapses *synapses, const sgn_layer *source
         for (uint32_t tile = 0; tile < tiles; tile++) {
             const uint32_t *starts = synapses->starts + (tap->part * tiles + tile) * source->channels;
             uint32_t *target = sums + tap->to * channels + tile * SGN_TILE;
+            if (source->spiking && factor == 1) {
+                deliver_spikes(starts, pairs, site, words, target);
+                continue;
+            }
             for (uint32_t word = 0; word < words; word++) {
                 if (!site[word]) continue;
                 if (!source->spiking)
                     deliver_value(starts + word, pairs, factor * site[word], target);
-                else if (factor == 1)
-                    deliver_spikes(starts + 32 * word, pairs, site[word], target);
                 else
                     for (uint32_t bits = site[word]; bits; bits &= bits - 1)
                         deliver_value(starts + 32 * word + lowest_bit(bits), pairs, factor, target);
@@ -95,31 +100,32 @@ static void deliver_and_carry(const sgn_synapses *synapses, const sgn_layer *sou
  * LANE bits apart. Times a weight that is shifted by the rest of 32 bits, each has a half of a 64-bit sum. */
 enum { LANE = 23, WORDS_AT_ONCE = SGN_SITES_AT_ONCE / 2 };
 
-HELPER void add_halves(uint32_t *sums, uint32_t channels, int64_t both) {
+HELPER void set_halves(uint32_t *sums, uint32_t channels, int64_t both) {
     const uint32_t low = (uint32_t)both;
-    sums[0] += (uint32_t)((int32_t)low >> (32 - LANE));
-    sums[channels] += (uint32_t)(both >> 32) + (low >> 31);
+    sums[0] = (uint32_t)((int32_t)low >> (32 - LANE));
+    sums[channels] = (uint32_t)(both >> 32) + (low >> 31);
 }
 
 /* One target channel of SGN_SITES_AT_ONCE sites. Returns where the next channel's weights start. */
-LOOP const sgn_shared_weight *deliver_lanes(const sgn_shared_weight *own, const int32_t *lanes,
+LOOP const sgn_shared_weight *deliver_lanes(const sgn_shared_weight *own, const int32_t *lane,
                                             uint32_t channels, uint32_t *sums) {
     int64_t a = 0, b = 0, c = 0, d = 0;
     for (int32_t weight; (weight = own->weight) != 0; own++) {
-        const int32_t *lane = (const int32_t *)(const void *)((const char *)lanes + own->lane);
+        lane += own->skip * WORDS_AT_ONCE;
         a += (int64_t)lane[0] * weight;
         b += (int64_t)lane[1] * weight;
         c += (int64_t)lane[2] * weight;
         d += (int64_t)lane[3] * weight;
     }
-    add_halves(sums, channels, a);
-    add_halves(sums += 2 * channels, channels, b);
-    add_halves(sums += 2 * channels, channels, c);
-    add_halves(sums + 2 * channels, channels, d);
+    set_halves(sums, channels, a);
+    set_halves(sums += 2 * channels, channels, b);
+    set_halves(sums += 2 * channels, channels, c);
+    set_halves(sums + 2 * channels, channels, d);
     return own + 1;
 }
 
-/* `sums` has room for a whole multiple of SGN_SITES_AT_ONCE sites. The spare ones get zeros. */
+/* These are a layer's first synapses, so they set the `sums`. Those have room for a whole multiple of
+ * SGN_SITES_AT_ONCE sites, and the spare ones get zeros. */
 static void deliver_bytes(const sgn_synapses *synapses, const sgn_layer *source, const uint32_t *emitted,
                           uint32_t channels, uint32_t *sums, uint32_t *lanes) {
     const uint32_t width = source->channels;

@@ -45,8 +45,8 @@ def weights_of(network: Network, projection: Projection) -> tuple[NDArray[np.int
     return projection.weight.astype(np.int64) >> zeros, zeros
 
 
-def bundles(network: Network, projection: Projection, unscaled: bool) -> Iterator[Rows | Shared]:
-    """`unscaled` says that the weights of `weights_of` are added to the drive as they are.
+def bundles(network: Network, projection: Projection, sets_drive: bool) -> Iterator[Rows | Shared]:
+    """`sets_drive` says that the drive is still zero, and takes the weights of `weights_of` as they are.
 
     A weight that does not fit a byte becomes a synapse for each of its bytes.
     """
@@ -57,15 +57,14 @@ def bundles(network: Network, projection: Projection, unscaled: bool) -> Iterato
         byte = weight.astype(np.int8)
         for delay in np.unique(delays[byte != 0]).tolist():
             own = np.where(delays == delay, byte, 0)
-            if unscaled and not shift and _suits_lanes(network, projection, own):
-                target, source = np.nonzero(np.pad(own[0], [(0, 0), (0, 1)], constant_values=1))
-                ended = np.pad(own[0].astype(np.int32), [(0, 0), (0, 1)])
-                yield Shared(delay, np.stack([ended[target, source] * 512, source * SITES_AT_ONCE * 2], 1))
+            if sets_drive and not shift and _suits_lanes(network, projection, own):
+                yield Shared(delay, _shared_weights(own[0]))
             else:
                 tiles = np.pad(own, [(0, 0), (0, -own.shape[1] % tile), (0, 0)]).reshape(
                     -1, tile, own.shape[2]
                 )
                 yield Rows(delay, shift, *_rows(tiles.swapaxes(1, 2).reshape(-1, tile)))
+            sets_drive = False
         weight, shift = (weight - byte) >> 8, shift + 8
 
 
@@ -93,6 +92,14 @@ def _suits_lanes(network: Network, projection: Projection, weight: Integers) -> 
         and np.array_equal(projection.taps, same_site(source.sites))
         and 128 * np.abs(weight.astype(np.int64)).sum(axis=2).max() < _LANE_LIMIT
     )
+
+
+def _shared_weights(matrix: Integers) -> Integers:
+    """Each row's weights that are not zero, and then a zero."""
+    target, source = np.nonzero(np.pad(matrix, [(0, 0), (0, 1)], constant_values=1))
+    weights = np.pad(matrix.astype(np.int32), [(0, 0), (0, 1)])[target, source]
+    starts_row = np.diff(target, prepend=-1) > 0
+    return np.stack([weights * 512, np.where(starts_row, source, np.diff(source, prepend=0))], 1)
 
 
 def _rows(matrix: Integers) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:

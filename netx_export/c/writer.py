@@ -213,7 +213,8 @@ class _Writer:
         if right_shift:
             self.scratch_words = max(self.scratch_words, target.sites * target.channels)
         rows, taps = [], None
-        for index, bundle in enumerate(bundles(self.network, projection, not shift and not right_shift)):
+        sets_drive = not (position or shift or right_shift)
+        for index, bundle in enumerate(bundles(self.network, projection, sets_drive)):
             if isinstance(bundle, Shared):
                 padded_sites = target.sites + -target.sites % SITES_AT_ONCE
                 self.drive_words = max(self.drive_words, padded_sites * target.channels)

@@ -35,4 +35,4 @@ def test_kard_edge_fits_its_budget(tmp_path):
     model = lava_sgn.open_model(ZOO / "kard-edge.net")
     found = run_on_board(model, model.test_clips(real_data("kard")), tmp_path)
     assert found.flash_bytes <= 512 * 1024 and found.ram_bytes <= 32 * 1024
-    assert found.instructions.mean() <= 2.1e6  # with room for another version of the compiler
+    assert found.instructions.mean() <= 2e6

@@ -74,8 +74,14 @@ static inline float sgn_length_between(const float *a, const float *b) {
 }
 #endif
 
+/* To the nearest of -127 to 127. Floats near 1.5 * 2^23 are whole numbers, so adding that rounds a value, and
+ * leaves it in the low bits. */
 static inline int8_t sgn_to_byte(float value) {
-    if (fabsf(value) < 127) return (int8_t)((int32_t)(value + 128.5f) - 128);
+    const union {
+        float value;
+        uint32_t bits;
+    } sum = {value + 0x1.8p23f};
+    if (sum.bits - (0x4B400000 - 127) <= 2 * 127) return (int8_t)sum.bits;
     return value < 0 ? -127 : 127;
 }
 

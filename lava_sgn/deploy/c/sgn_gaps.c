@@ -8,8 +8,8 @@
 typedef float pose[SGN_JOINTS][SGN_DIMS];
 
 static float size_of(const float *point) {
-    float size = 0;
-    for (int axis = 0; axis < SGN_DIMS; axis++) size += fabsf(point[axis]);
+    float size = fabsf(point[0]);
+    for (int axis = 1; axis < SGN_DIMS; axis++) size += fabsf(point[axis]);
     return size;
 }
 
