@@ -1,158 +1,150 @@
 """The time and memory of a training step: ours, SpikingJelly's and stock SLAYER's, side by side.
 
-Every contender trains the same network from the same weights on the same batches, with the same optimiser,
-threads and device. On a GPU, each one that can be is replayed as a CUDA graph.
+Every contender starts from the same trained weights, and takes the middle epoch of a training over and over:
+its batches and its learning rates, and for us its pruning and calibration. So weights and firing rates are
+those of real training. All have the same optimiser, threads and device. On a GPU, ours and SpikingJelly are
+replayed as CUDA graphs.
 """
 
 import argparse
-import json
-import os
+import itertools
 import statistics
-import sys
 import tempfile
-import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
-import peer
 import torch
 from msgspec.structs import replace
 from torch.profiler import ProfilerActivity, profile
 
+from benchmarks import cases, peer, turns
+from benchmarks.stock_slayer import StockModel
 from lava_sgn.cli.app import keep_freed_memory
-from lava_sgn.data.synthetic import write_actions
 from lava_sgn.jobs.prepare import Request, plan_training, prepare
-from lava_sgn.stored import open_model, transfer
+from lava_sgn.kernels.dynamics import CUBA
+from lava_sgn.stored import transfer
 from lava_sgn.stored.build import build
 from lava_sgn.stored.folder import RunFolder
 from lava_sgn.training import devices
+from lava_sgn.training.schedule import Schedule
 from lava_sgn.training.step import Step
 
-ZOO = Path(__file__).parents[1] / "zoo"
-PRODUCTS = ("aten::mm", "aten::bmm", "aten::addmm")
-# name: (settings, how SpikingJelly is run)
 CONTENDERS = {
-    "ours": ({}, None),
-    "ours_float": ({"neurons": "float"}, None),
-    "spikingjelly_fp32": ({"precision": "fp32"}, "eager"),
-    "spikingjelly_bf16": ({"precision": "bf16"}, "eager"),
-    "spikingjelly_compiled": ({}, "compiled"),
-    "stock_slayer": ({"kernels": "stock"}, None),
+    "ours": lambda graph: graph,
+    "SpikingJelly, compiled": lambda graph: peer.spikingjelly_model(graph, compiled=True),
+    "SpikingJelly": peer.spikingjelly_model,
+    "stock SLAYER": StockModel,
 }
+KEYS = dict(zip(("ours", "compiled", "eager", "slayer"), CONTENDERS, strict=True))
 
 
 class Contender:
-    def __init__(self, name, config, card, task, trained, device):
-        settings, mode = CONTENDERS[name]
-        config = replace(config, **settings)
+    """Its precision is `train`'s own choice: bfloat16 where the device has it, and otherwise float32."""
+
+    def __init__(self, name, job, objective, options):
+        config = replace(job.config, precision=options.precision)
+        self.name, self.clock, self.fabric = name, options.clock, devices.start(config, options.device)
         torch.manual_seed(0)
-        model = build(config, card)
-        if trained:
-            transfer.start_from(trained, model, card)
-        self.task, self.rng = task, np.random.default_rng(0)
-        self.batches = [task.batch(clips, self.rng) for clips in list(task.draw(self.rng))[:4]]
-        model.prime(torch.from_numpy(self.batches[0][0]), trained=bool(trained))
-        if mode:
-            model = peer.spikingjelly_model(model, compiled=mode == "compiled")
-        self.name, self.fabric, self.seconds = name, devices.start(config, device), []
-        self.step = Step(self.fabric, model, task, config.optimiser, replay=config.kernels == "fused")
-        self.cuda = self.fabric.device.type == "cuda"
+        graph = build(config, job.card).to(self.fabric.device)
+        transfer.start_from(job.source, graph, job.card)
+        Schedule(self.fabric, graph, objective, config).begin()
+        self.model = CONTENDERS[name](graph)
+        self.step = Step(self.fabric, self.model, objective, config.optimiser, replay=name != "stock SLAYER")
+        schedule = Schedule(self.fabric, self.model, objective, config)
+        self.batches = (item for _ in itertools.count() for item in schedule.epoch(config.epochs // 2 + 1))
+        self.between = []
 
-    def run(self, steps):
-        started = time.perf_counter()
-        for index in range(steps):
-            loss = self.step(
-                self.batches[index % len(self.batches)], 0.99
-            )  # a low rate keeps the spike rates
-        if not np.isfinite(loss.item()):
-            raise RuntimeError(f"{self.name} diverged")
-        return (time.perf_counter() - started) / steps
+    def __call__(self):
+        """Take a step, and return its seconds."""
+        asked = self.clock()
+        self.batch = next(self.batches)
+        started = self.clock()
+        loss = self.step(*self.batch).item()
+        ended = self.clock()
+        if not np.isfinite(loss):
+            raise RuntimeError(f"{self.name} diverged.")
+        self.between.append(started - asked)
+        return ended - started
 
-    def inspect(self):
-        """The peak of the tensors that one step allocates, and the share of its time in matrix products."""
+    def measure_memory(self):
+        """The peak of what one step allocates, its gradients included, in MB."""
         replays, self.step.replays = self.step.replays, False
-        self.run(2)
-        self.step.optimiser.zero_grad()
-        if self.cuda:
+        for _ in range(2):
+            self()
+        self.model.zero_grad()
+        if self.fabric.device.type == "cuda":
             torch.cuda.reset_peak_memory_stats()
             before = torch.cuda.memory_allocated()
-            self.run(1)
-            peak, share = torch.cuda.max_memory_allocated() - before, None
+            self.step(*self.batch)
+            peak = torch.cuda.max_memory_allocated() - before
         else:
             with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as traced:
-                self.run(1)
-            events = [
-                event for event in traced.profiler.kineto_results.events() if event.name() == "[memory]"
-            ]
-            peak = int(
-                np.cumsum([event.nbytes() for event in sorted(events, key=lambda e: e.start_ns())]).max()
-            )
-            with profile(activities=[ProfilerActivity.CPU]) as traced:
-                seconds = self.run(1)
-            share = (
-                sum(row.cpu_time_total for row in traced.key_averages() if row.key in PRODUCTS)
-                / 1e6
-                / seconds
-            )
+                tracemalloc.start()  # which sees what numpy and numba allocate
+                self.step(*self.batch)
+                outside_torch = tracemalloc.get_traced_memory()[1]
+                tracemalloc.stop()
+            events = [e for e in traced.profiler.kineto_results.events() if e.name() == "[memory]"]
+            sizes = [event.nbytes() for event in sorted(events, key=lambda event: event.start_ns())]
+            peak = np.cumsum(sizes).max() + outside_torch
         self.step.replays = replays
         self.step.forget_graph()
-        return {"peak_mb": peak / 1e6, "product_share": share}
+        return float(peak / 1e6)
+
+    @torch.no_grad()
+    def measure_firing(self):
+        """The share of our neurons that fire in a step of the last batch."""
+        emitted = self.model.eval().trace(torch.from_numpy(self.batch[0][0]).to(self.fabric.device))
+        neurons = {
+            name: layer.neurons for name, layer in self.model.named_layers() if hasattr(layer, "neurons")
+        }
+        spikes = [emitted[name] for name in neurons if neurons[name].dynamics.kind == CUBA]
+        return sum(x.sum().item() for x in spikes) / sum(x.numel() for x in spikes)
 
 
-def compare(model, data, options):
-    file = ZOO / f"nw-ucla-{model}.net"
-    trained = open_model(file) if file.exists() and data.name == "nw-ucla" else None
-    settings = {"model": model} | ({"optimiser.batch": options.batch} if options.batch else {})
-    settings |= {"init": str(file)} if trained else {}
-    job = prepare(plan_training(Request(data, settings=settings), RunFolder(Path("unused"))))
-    config, card = job.config, job.card
-    task = job.task.objective(job.dataset.split("train"), config, card)
-    contenders, rows = [], {}
-    for name in options.only or CONTENDERS:
-        print(f"{model}: preparing {name}", file=sys.stderr, flush=True)
-        contenders.append(Contender(name, config, card, task, trained, options.device))
-        rows[name] = contenders[-1].inspect()
-        contenders[-1].run(3)
-    for _ in range(options.rounds):  # in turns, so that a busy spell falls on all alike
-        for contender in contenders:
-            first = contender.run(1)  # not counted: it finds the memory and caches as the last one left them
-            contender.seconds.append(contender.run(max(1, round(0.5 / first))))
-    for contender in contenders:
-        rows[contender.name]["step_ms"] = 1e3 * statistics.median(contender.seconds)
-    rng, started = np.random.default_rng(0), time.perf_counter()
-    loaded = sum(1 for clips in task.draw(rng) if task.batch(clips, rng))
-    result = {
-        "data": data.name,
-        "weights": "trained" if trained else "random",
-        "device": devices.describe(contenders[0].fabric),
-        "threads": torch.get_num_threads(),
-        "batch": task.size,
-        "loading_ms": 1e3 * (time.perf_counter() - started) / loaded,
+def measure(name, folder, options):
+    case = cases.open_case(name, folder)
+    settings = {"init": str(case.model)} | ({"optimiser.batch": options.batch} if options.batch else {})
+    job = prepare(plan_training(Request(case.data, settings=settings), RunFolder(folder / "unused")))
+    objective = job.task.objective(job.dataset.split("train"), job.config, job.card)
+    contenders, memory = {}, {}
+    for label in dict.fromkeys(KEYS[key] for key in ["ours", *options.only]):
+        turns.say(f"{name}: preparing {label}")
+        contenders[label] = contender = Contender(label, job, objective, options)
+        memory[label] = contender.measure_memory()
+        if contender.step.replays:
+            contender(), contender()
+        contender.between.clear()
+    seconds, ours = turns.take_turns(contenders, options.rounds), contenders["ours"]
+    column = {f"{label}, ms": 1e3 * statistics.median(times) for label, times in seconds.items()}
+    column |= {f"{label}, MB": size for label, size in memory.items()}
+    for rival, row in (("SpikingJelly", "SpikingJelly at its fastest"), ("stock SLAYER", "stock SLAYER")):
+        if fastest := turns.find_fastest(seconds, rival):
+            column[f"**times as fast as {row}**"] = turns.compare(seconds[fastest], seconds["ours"])
+    if least := [size for label, size in memory.items() if label.startswith("SpikingJelly")]:
+        column["our memory over SpikingJelly's least"] = memory["ours"] / min(least)
+    return column | {
+        "between our steps (batches, pruning, calibration), ms": 1e3 * statistics.mean(ours.between),
+        "our neurons that fire, %": 100 * ours.measure_firing(),
+        "clips x steps": "{} x {}".format(*ours.batch[0][0].shape),
+        "device, threads": f"{devices.describe(ours.fabric)}, {torch.get_num_threads()}",
+        "precision": ours.fabric._precision.precision,
     }
-    ours, peers = rows["ours"], [row for name, row in rows.items() if name.startswith("spikingjelly")]
-    if peers:
-        result["vs_spikingjelly_fastest"] = min(row["step_ms"] for row in peers) / ours["step_ms"]
-        result["memory_vs_spikingjelly_least"] = ours["peak_mb"] / min(row["peak_mb"] for row in peers)
-    if "stock_slayer" in rows:
-        result["vs_stock_slayer"] = rows["stock_slayer"]["step_ms"] / ours["step_ms"]
-    return result | {"contenders": rows}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--json", action="store_true", help="print one line")
-    parser.add_argument("--models", nargs="+", default=["edge", "signal-sgn"])
-    parser.add_argument("--only", nargs="+", choices=CONTENDERS, help="these contenders, `ours` among them")
+    cases.add_options(parser)
+    turns.add_options(parser)
+    parser.add_argument("--only", nargs="+", choices=KEYS, default=list(KEYS), help="these beside ours")
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--precision", choices=("auto", "fp32", "bf16"), default="auto", help="for all")
     parser.add_argument("--batch", type=int, help="by default, the model's own")
-    parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     keep_freed_memory()  # as the command does
     with tempfile.TemporaryDirectory() as scratch:
-        real = os.environ.get("LAVA_SGN_DATA")
-        data = Path(real) / "nw-ucla" if real else write_actions(Path(scratch) / "synthetic", 60)
-        results = {model: compare(model, data, options) for model in options.models}
-    print(json.dumps(results, indent=None if options.json else 2))
+        folder = options.keep or Path(scratch)
+        turns.report("A step", options.models, lambda name: measure(name, folder, options), options)
 
 
 if __name__ == "__main__":
