@@ -1,4 +1,4 @@
-"""How long `predict` takes: the whole command on one clip, and one window of a live feed.
+"""How long `predict` takes: the whole command on one clip, and one window or frame of a live feed.
 
     python benchmarks/prediction.py MODEL.net CLIP
 
@@ -14,11 +14,11 @@ import sys
 import time
 from itertools import cycle, islice
 
-from lava_sgn.commands.predict import predict_live
+from lava_sgn import Monitor, predict_live
 from lava_sgn.data.load import load_clips
 from lava_sgn.stored import open_model
 
-WINDOWS = 1000
+WINDOWS, FRAMES = 1000, 30_000
 
 
 def whole_command(model: str, clip: str) -> tuple[float, float]:
@@ -31,12 +31,23 @@ def whole_command(model: str, clip: str) -> tuple[float, float]:
 
 def live_window(model: str, lines: list[str], hop: int) -> dict[str, float]:
     """Includes parsing the `hop` new lines that each window needs."""
-    feed = predict_live(model, cycle(lines), window=40, hop=hop)
+    feed = predict_live(model, cycle(lines), window=40, hop=hop, always_label=True)
     next(feed)
     start, before = time.perf_counter(), time.process_time()
     count = len(list(islice(feed, WINDOWS)))
     wall_s, cpu_s = time.perf_counter() - start, time.process_time() - before
     return {"wall_ms": round(1000 * wall_s / count, 2), "cpu_ms": round(1000 * cpu_s / count, 2)}
+
+
+def live_frame(model: str, frames: list) -> dict[str, float]:
+    """A live model's mean time for a frame, whether or not it completes a step."""
+    monitor = Monitor(model)
+    monitor.push(None)
+    start, before = time.perf_counter(), time.process_time()
+    for frame in islice(cycle(frames), FRAMES):
+        monitor.push(json.loads(frame) if isinstance(frame, str) else frame)
+    wall_s, cpu_s = time.perf_counter() - start, time.process_time() - before
+    return {"wall_us": round(1e6 * wall_s / FRAMES, 1), "cpu_us": round(1e6 * cpu_s / FRAMES, 1)}
 
 
 def main() -> None:
@@ -47,9 +58,13 @@ def main() -> None:
     # The very first run compiles the kernels; the median leaves it out.
     runs = [whole_command(options.model, options.clip) for _ in range(7)]
     wall_s, cpu_s = (round(statistics.median(column), 2) for column in zip(*runs, strict=True))
-    poses = load_clips([options.clip], open_model(options.model).own_card.layout).tracks(0)[0]
+    card = open_model(options.model).own_card
+    poses = load_clips([options.clip], card.layout).tracks(0)[0]
     lines = [json.dumps(pose.tolist()) for pose in poses]
-    live = {f"live_hop_{hop}": live_window(options.model, lines, hop) for hop in (1, 10)}
+    if card.model == "live":
+        live = {"array": live_frame(options.model, list(poses)), "json": live_frame(options.model, lines)}
+    else:
+        live = {f"live_hop_{hop}": live_window(options.model, lines, hop) for hop in (1, 10)}
     print(json.dumps({"command": {"wall_s": wall_s, "cpu_s": cpu_s}, **live}))
 
 
