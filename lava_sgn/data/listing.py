@@ -93,12 +93,12 @@ def _listed(tables: list[Path], found: list[Source], layout: Layout | None) -> L
                 by_name[row.file] = _sources_named(row, by_id, layout)
             for source in by_name[row.file]:
                 by_file.setdefault((os.path.normpath(source.path), source.id), (source, []))[1].append(row)
-    has_stretches = any(row.frames for _, rows in by_file.values() for row in rows)
+    has_stretches = any(row.span for _, rows in by_file.values() for row in rows)
     for source, rows in by_file.values():
         source.listed = describe_file(rows, has_stretches)
         listing.sources.append(source)
         if has_stretches:
-            listing.stretches[printable(source.id)] = [row for row in rows if row.frames or row.about.label]
+            listing.stretches[printable(source.id)] = [row for row in rows if row.span or row.about.label]
     return listing if manifests else None
 
 

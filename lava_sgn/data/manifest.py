@@ -7,7 +7,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from lava_sgn.data.readers.columns import has_coordinates, roles
+from lava_sgn.data.anatomy import plain_name
+from lava_sgn.data.readers.columns import SECONDS, has_coordinates, roles
 from lava_sgn.data.readers.csv_file import is_number, open_table
 from lava_sgn.data.readers.text import blaming, folded
 from lava_sgn.data.recording import About
@@ -15,9 +16,11 @@ from lava_sgn.data.splits import SPLIT_NAMES
 from netx_export.errors import InputError
 
 _ROLES = ("file", "clip", "label", "subject", "body", "view", "split", "start", "end", "fps")
-_TIME_TITLE = re.compile(
-    r"(start|begin|onset|end|stop)[\W_]*(time|ms|s|secs?|seconds)(?![a-z]).*", re.IGNORECASE
-)
+# These match the plain name of a column's title.
+_BOUND = "(start|begin|onset|from|end|stop|to)"
+_IN_SECONDS = re.compile(_BOUND + SECONDS)
+_IN_OTHER_UNIT = re.compile(rf"{_BOUND}(time.*|ms|us|millis.*|min(utes|s)?|{SECONDS})")
+_CLOCK = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,4}):)?(\d{1,9}(?:[.,]\d+)?)")
 
 
 class Row(NamedTuple):
@@ -25,11 +28,25 @@ class Row(NamedTuple):
     line: int
     file: str  # relative to the manifest
     about: About
-    frames: tuple[int, int] | None  # `start` and `end`
+    span: tuple[float, float] | None  # `start` and `end`
+    in_seconds: bool = False
 
     @property
     def place(self) -> str:
         return f"{self.manifest}: line {self.line}"
+
+    def frames(self, fps: float) -> tuple[int, int]:
+        """The span as the file's frame numbers. `fps` is the file's frame rate, or 0 if that is unknown."""
+        assert self.span is not None
+        if not self.in_seconds:
+            return int(self.span[0]), int(self.span[1])
+        if not fps:
+            raise InputError(
+                f'{self.place} gives times in seconds, but the frame rate of "{self.file}" is unknown. '
+                'Add an "fps" column.'
+            )
+        start, end = (round(seconds * fps) for seconds in self.span)
+        return start, max(end, start + 1)
 
 
 def read_manifest(path: Path) -> tuple[list[Row], list[str]]:
@@ -48,23 +65,35 @@ def read_manifest(path: Path) -> tuple[list[Row], list[str]]:
         if _holds_values(path, columns, [row for _, row in first_rows]):
             return [], []
         bounds = [table.header[columns[role]] for role in ("start", "end") if role in columns]
-        if len(bounds) == 1 or any(map(_TIME_TITLE.fullmatch, bounds or unused)):
-            found = '" and "'.join(bounds or filter(_TIME_TITLE.fullmatch, unused))
-            raise InputError(f'it has "{found}". Give a stretch as "start" and "end", both in frames.')
+        in_seconds = _are_in_seconds(bounds, unused)
         rows = [
-            _row(path, line, {role: row[at].strip() for role, at in columns.items()})
+            _row(path, line, {role: row[at].strip() for role, at in columns.items()}, in_seconds)
             for line, row in chain(first_rows, table.rows)
         ]
         if not rows:
             raise InputError("it lists no clips. Add a row for each.")
-        has_stretches = any(row.frames for row in rows)
+        has_stretches = any(row.span for row in rows)
         for row in rows:
-            labelled = row.about.label if "label" in columns else row.about.person
-            if not row.file or not (labelled or (has_stretches and not row.frames)):
+            labelled = row.about.label if "label" in columns else row.about.person or row.span
+            if not row.file or not (labelled or (has_stretches and not row.span)):
                 raise InputError(
                     f"line {row.line} lacks its file, label or person. Fill it in, or remove the line."
                 )
         return rows, unused
+
+
+def _are_in_seconds(bounds: list[str], unused: list[str]) -> bool:
+    """Whether the titles of the start and end columns say seconds. Other units of time are refused."""
+    if len(bounds) == 2 and all(_IN_SECONDS.fullmatch(plain_name(title)) for title in bounds):
+        return True
+    times = [title for title in bounds or unused if _IN_OTHER_UNIT.fullmatch(plain_name(title))]
+    if times or len(bounds) == 1:
+        found = '" and "'.join(bounds or times)
+        raise InputError(
+            f'it has "{found}". Give each stretch as "start" and "end", both in frames, or as "start_s" and '
+            '"end_s", both in seconds.'
+        )
+    return False
 
 
 def _holds_values(path: Path, columns: dict[str, int], rows: list[list[str]]) -> bool:
@@ -85,7 +114,7 @@ def describe_file(rows: list[Row], has_stretches: bool) -> About:
     fps = next((row.about.fps for row in rows if row.about.fps), 0.0)
     seen: dict[object, Row] = {}
     for row in rows:
-        listed = (row.frames, folded(row.about.label)) if has_stretches else None
+        listed = (row.span, folded(row.about.label)) if has_stretches else None
         if (earlier := seen.setdefault(listed, row)) is not row:
             raise InputError(
                 f'{row.place} lists "{row.file}" again, after {_beside(earlier, row)}. Remove one.'
@@ -108,7 +137,7 @@ def _beside(row: Row, named: Row) -> str:
     return f"line {row.line}" + f" of {row.manifest.name}" * (row.manifest != named.manifest)
 
 
-def _row(path: Path, line: int, cells: dict[str, str]) -> Row:
+def _row(path: Path, line: int, cells: dict[str, str], in_seconds: bool) -> Row:
     name = (cells.get("file") or cells.get("clip", "")).replace("\\", "/")
     split = cells.get("split", "")
     if "split" in cells and split.lower() not in SPLIT_NAMES:
@@ -119,16 +148,30 @@ def _row(path: Path, line: int, cells: dict[str, str]) -> Row:
     person = cells.get("subject") or cells.get("body", "")
     splits = {"": SPLIT_NAMES[split.lower()]} if split else {}
     about = About("", cells.get("label", ""), person, cells.get("view", ""), splits, fps=fps)
-    return Row(path, line, name, about, _frames(line, cells.get("start", ""), cells.get("end", "")))
+    start, end = cells.get("start", ""), cells.get("end", "")
+    span = (_read_seconds if in_seconds else _read_frames)(line, start, end) if start or end else None
+    return Row(path, line, name, about, span, in_seconds)
 
 
-def _frames(line: int, start: str, end: str) -> tuple[int, int] | None:
-    if not (start or end):
-        return None
+def _read_seconds(line: int, start: str, end: str) -> tuple[float, float]:
+    def seconds(text: str) -> float:
+        clock = _CLOCK.fullmatch(text)
+        parts = [_number(part) for part in clock.groups("0")] if clock else [math.nan] * 3
+        return 3600 * parts[0] + 60 * parts[1] + parts[2]
+
+    if not seconds(start) < seconds(end):
+        raise InputError(
+            f'line {line} has the start "{start}" and the end "{end}". Give both in seconds, as in 62.5 or '
+            "1:02.5, with the end after the start."
+        )
+    return seconds(start), seconds(end)
+
+
+def _read_frames(line: int, start: str, end: str) -> tuple[int, int]:
     if not all(re.fullmatch(r"-?\d{1,15}([.,]00?)?", text) for text in (start, end)):
         raise InputError(
             f'line {line} has the start "{start}" and the end "{end}". Give both as whole frame numbers, '
-            f"without separators."
+            'without separators. For seconds, title the columns "start_s" and "end_s".'
         )
     if _number(end) <= _number(start):
         raise InputError(
@@ -147,4 +190,6 @@ def _number(text: str) -> float:
 
 def _lists_files(header: list[str]) -> bool:
     found = set(roles(header))
-    return bool(found & {"file", "clip"} and found & {"label", "subject", "body"})
+    return bool(
+        found & {"file", "clip"} and (found & {"label", "subject", "body"} or {"start", "end"} <= found)
+    )

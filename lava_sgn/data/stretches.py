@@ -19,6 +19,7 @@ _WINDOW_FRAMES = 30
 _LEAST_WINDOWS = 5  # of a class
 _LEAST_WINDOW_FRAMES = 8
 _LONG_FRAMES = 600
+_LEAST_FPS, _FEW_FRAMES = 10, 10  # for noticing seconds that are given as frame numbers
 
 
 def cut_stretches(
@@ -31,11 +32,15 @@ def cut_stretches(
             f"{manifest}: {source} holds {clips} clips. With stretches, save a file a recording."
         )
     sources = {entry.about.id: entry.about.source for entry in entries}
-    found = []
+    found, may_be_seconds = [], []
     for owner, name in enumerate(recordings.ids.tolist()):
         first, limit = int(recordings.starts[owner]), int(recordings.ends[owner])
+        fps = float(recordings.fps[owner] * recordings.frame_steps[owner])
         for row in listed[sources[name]]:
-            start, end = row.frames or (first, limit)
+            start, end = row.frames(fps) if row.span else (first, limit)
+            if row.in_seconds and max(start, first) < min(end, limit) and end < limit + fps:
+                start, end = max(start, first), min(end, limit)  # a video player rounds the duration
+            may_be_seconds.append(not row.in_seconds and fps >= _LEAST_FPS and end * fps <= limit + fps)
             if start < first or end > limit:
                 raise InputError(
                     f'{row.place} has the stretch {start} to {end}, but "{row.file}" has the '
@@ -44,6 +49,11 @@ def cut_stretches(
             found.append((owner, start, end, row.line, row.about))
     if not found:
         raise InputError(f"{manifest}: no stretch is left. {' '.join(recordings.problems)} Add some.")
+    if all(may_be_seconds) and np.median([end - start for _, start, end, *_ in found]) <= _FEW_FRAMES:
+        raise InputError(
+            f"{manifest}: its stretches are only a few frames long, and all lie at the very start of their "
+            'recordings, so they are probably in seconds. If so, title the columns "start_s" and "end_s".'
+        )
     owners, starts, ends, lines, abouts = zip(*sorted(found), strict=True)
     stretches = cut(recordings, np.array(owners), np.array(starts), np.array(ends))
     people = one_spelling([about.person or own for about, own in zip(abouts, stretches.people, strict=True)])

@@ -79,9 +79,7 @@ def listed_stretches(file: Path) -> list[Row]:
         for table in tables[:_MOST_TABLES]:
             with suppress(InputError, OSError):  # it was not asked for, and may be anything
                 if rows := [
-                    row
-                    for row in read_manifest(table)[0]
-                    if row.frames and Path(row.file).as_posix() in names
+                    row for row in read_manifest(table)[0] if row.span and Path(row.file).as_posix() in names
                 ]:
                     return rows
     return []

@@ -55,7 +55,12 @@ def _bars(recording: Findings) -> list[_Bar]:
 
     file = Path(recording.name)
     rows = listed_stretches(file) if file.exists() else []
-    truth = [_Bar(row.about.label, *row.frames, None) for row in rows if row.frames]
+    rates = [recording.fps or row.about.fps for row in rows]
+    truth = [
+        _Bar(row.about.label, *row.frames(fps), None)
+        for row, fps in zip(rows, rates, strict=True)
+        if fps or not row.in_seconds
+    ]
     return truth + [bar(found) for found in recording.predictions if found.label is not None]
 
 

@@ -9,6 +9,7 @@ from lava_sgn.data.anatomy import plain_name, recognise
 from netx_export.errors import InputError
 
 _ID = "(id|name|no|nr|num|number|idx|index)?"
+SECONDS = "(time)?(s|secs?|seconds)"
 # What a column may be called, in lower case and without spaces, underscores or a unit in brackets.
 _ROLES = {
     "file": "file filename path filepath",
@@ -24,8 +25,8 @@ _ROLES = {
     "time": "time(stamp)?(s|ms|us|ns|sec|usec)? t datetime "
     "(seconds?|secs?|millis|micros|ms|epoch|elapsed)(elapsed|time)?",
     "joint": f"(joint|landmark|keypoint){_ID} bodypart",
-    "start": "(start|begin|first)(frame)? framestart from onset",
-    "end": "(end|stop)(frame)? frameend to",
+    "start": f"(start|begin|first)(frame)? framestart from onset (start|begin|onset){SECONDS}",
+    "end": f"(end|stop)(frame)? frameend to (end|stop){SECONDS}",
     "fps": "fps framerate samplerate samplingrate",
 }
 _ROLE_PATTERNS = {role: [re.compile(name) for name in names.split()] for role, names in _ROLES.items()}

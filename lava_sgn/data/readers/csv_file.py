@@ -18,7 +18,7 @@ MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 
 _LINES_ABOVE_HEADER = 20
 _HEAD_LINES = 32
-_NUMBER = re.compile(r"[-+(\N{MINUS SIGN}]?(?:[.,]?\d[\d.,' ]*(?:e[-+]?\d+)?|nan|inf)[-)]?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+(\N{MINUS SIGN}]?(?:[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?|nan|inf)[-)]?", re.IGNORECASE)
 _VALUE_TITLES = {"x", "y", "z", "likelihood", "confidence", "score", "visibility"}
 
 

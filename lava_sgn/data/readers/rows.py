@@ -12,6 +12,7 @@ from lava_sgn.data import limits
 from lava_sgn.data.dataset import Floats
 from lava_sgn.data.plausibility import moves
 from lava_sgn.data.readers import public
+from lava_sgn.data.readers.csv_file import is_number
 from lava_sgn.data.readers.frame_names import number_frames
 from lava_sgn.data.readers.text import STILLS, folded
 from lava_sgn.data.recording import About, Recording, as_fps, timeline
@@ -80,15 +81,16 @@ def _times(rows: Rows) -> tuple[list[str], NDArray[np.float64]]:
         return blank, np.arange(len(rows.lines), dtype=np.float64)
     numbers = {cell: _number(cell) for cell in dict.fromkeys(cells)}
     words = [cell for cell, number in numbers.items() if number is None]
-    if "frame" in rows.facts and len(words) == len(numbers) and "" not in numbers:
+    if "frame" in rows.facts and len(words) == len(numbers) and "" not in numbers and not is_number(words[0]):
         frames = number_frames(words)
         return [frames[cell][0] for cell in cells], np.array(
             [frames[cell][1] for cell in cells], dtype=np.float64
         )
     if "frame" not in rows.facts and len(words) > len(numbers) / 2:
         # Clock times. Only ISO dates are sure to sort, so otherwise the rows' own order has to do.
-        in_order = sorted(numbers) if all(map(_ISO_DATE.match, numbers)) else list(numbers)
-        numbers = {cell: float(rank) for rank, cell in enumerate(in_order)}
+        clocks = [cell for cell in numbers if any(map(str.isdigit, cell))]  # unlike the "Total" of a last row
+        in_order = sorted(clocks) if all(map(_ISO_DATE.match, clocks)) else clocks
+        numbers = dict.fromkeys(numbers) | {cell: float(rank) for rank, cell in enumerate(in_order)}
     what = "frame" if "frame" in rows.facts else "time"
     for cell, number in numbers.items():
         if (
@@ -98,7 +100,7 @@ def _times(rows: Rows) -> tuple[list[str], NDArray[np.float64]]:
         ):
             raise InputError(
                 f'line {rows.lines[cells.index(cell)]} has the {what} "{cell[:40]}". Give a '
-                f"{'whole ' * (what == 'frame')}number, without separators."
+                f"{'whole ' * (what == 'frame')}number without separators, or remove the line."
             )
     return blank, np.array([numbers[cell] for cell in cells], dtype=np.float64)
 

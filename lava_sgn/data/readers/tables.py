@@ -35,6 +35,8 @@ _SAMPLE_ROWS = 32
 
 def read_table(path: Path, layout: Layout | None) -> Iterator[Recording]:
     with open_table(path, lambda header: layout != NO_SKELETON and has_coordinates(header), True) as table:
+        if table is None and layout == NO_SKELETON:
+            raise InputError("it has no rows of numbers. If it is not a clip, move it elsewhere.")
         if table is None:
             raise InputError(
                 'it has no header with coordinates, and no rows of numbers. Title the columns "nose_x", '

@@ -86,10 +86,42 @@ def test_an_impossible_stretch_is_refused_with_its_line(tmp_path, row, message):
         load(write_study(tmp_path, ROWS + row))
 
 
-@pytest.mark.parametrize("titles", ["start (s),end (s)", "start_time,end_time", "start,length"])
-def test_seconds_are_not_taken_for_frames(tmp_path, titles):
+@pytest.mark.parametrize(
+    "titles",
+    ["start (ms),end (ms)", "start_time,end_time", "start,length", "start,end_s", "from [min],to [min]"],
+)
+def test_other_units_are_not_taken_for_frames(tmp_path, titles):
     with pytest.raises(InputError, match="both in frames"):
         load(write_study(tmp_path, "a.npy,1,2,sit", f"file,{titles},label\n"))
+
+
+@pytest.mark.parametrize("titles", ["start_s,end_s", "Start (s),End (s)", "from [sec],to [sec]"])
+def test_stretches_in_seconds(tmp_path, titles):
+    rows = 'a.npy,0.5,"1,25",sit,20\nb.npy,0:01.5,0:00:04,wave,12\n'  # b lasts 3.3 s
+    data = load(write_study(tmp_path, rows, f"file,{titles},label,fps\n"))
+    assert data.ids.tolist() == ["a@10-25", "b@18-40"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "message"),
+    [
+        ("start_s,end_s", "1,2,sit,", 'line 2 .* Add an "fps" column'),
+        ("start_s,end_s", "2,soon,sit,20", "line 2 .* in seconds, as in 62.5"),
+        ("start_s,end_s", "1,9,sit,20", "line 2 has the stretch 20 to 180"),
+        ("start,end", "0.5,1.5,sit,20", 'For seconds, title the columns "start_s"'),
+        ("start,end", "1,2,sit,20", "probably in seconds"),
+    ],
+)
+def test_seconds_that_cannot_be_used_are_refused(tmp_path, header, row, message):
+    with pytest.raises(InputError, match=message):
+        load(write_study(tmp_path, f"b.npy,{row}\n", f"file,{header},label,fps\n"))
+
+
+def test_stretches_without_a_label_take_their_folders(tmp_path):
+    save(tmp_path / "fall" / "a.npy", walker(40))
+    (tmp_path / "list.csv").write_text("file,start,end\nfall/a.npy,5,30\n")
+    data = load(tmp_path)
+    assert (data.ids.tolist(), data.labels.tolist()) == (["fall/a@5-30"], ["fall"])
 
 
 def test_synthetic_recordings_move_most_within_their_stretches(tmp_path):

@@ -120,6 +120,8 @@ def test_casia_b(tmp_path):
         ("frame;joint;x;y\n0;0;1,5;2\n0;1;1.234;2", '"1,5" in line 2.*thousands'),
         ("frame,joint,x,y\n0,0,1,2\n0,0,3,4", "line 3 repeats the frame and joint of line 2"),
         ("frame,joint,x,y\n0,0,1,2\n1,0,1,2\n999999999,0,1,2", "limit is 1,000,000"),
+        ("frame;joint;x;y\n1 000;0;1;2\n1 001;0;1;2", 'line 2 has the frame "1 000"'),
+        ("time,a_x,a_y,b_x,b_y\n9:01,1,2,3,4\n9:02,1,2,3,4\nTotal,2,4,6,8", 'line 4 has the time "Total"'),
         ("frame,x,y\n0,1,2", 'no "joint" column'),
         ("a_x,a_y,a_z,b_x,b_y\n1,2,3,4,5", '0 z columns for joint "b"'),
         ("1,2,3,4\n5,6,7,8", "no header"),
