@@ -9,8 +9,11 @@ from contextlib import ExitStack, contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, Task, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from netx_export import compiling
+
 QUIET_S = 1.0
-"""What ends sooner than this shows no progress."""
+"""Work that ends sooner than this shows no progress."""
+_COMPILING = "Compiling kernels, which are cached for later runs"
 _LONGEST_SILENCE_S = 60
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -53,7 +56,7 @@ def note(text: str) -> None:
 def progress(what: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Show `what` while the block runs, and yield the function that advances it by so many units.
 
-    Blocks nest. A terminal gets a bar for each, and a log a line for the innermost, ever more seldom.
+    Blocks may be nested. A terminal shows a bar for each. A log gets lines for the innermost one.
     """
     if not _shown.is_set():
         yield lambda units: None
@@ -81,19 +84,28 @@ def _showing() -> Iterator[None]:
 def _draw(ended: threading.Event) -> None:
     if not ended.wait(QUIET_S):
         with _bars:
-            ended.wait()
+            row = _bars.add_task(_COMPILING, total=None, visible=False)
+            while not ended.wait(QUIET_S / 4):
+                _bars.update(row, visible=bool(compiling.under_way))
+            _bars.remove_task(row)
 
 
 def _log(ended: threading.Event) -> None:
-    """A line for each new stage, and for one that goes on, a line whenever the time has grown by half."""
-    started, last_stage, last_time = time.monotonic(), "", 0.0
+    """Name each stage once. Repeat it at growing intervals if it has progress to show, else once a minute."""
+    started, named, last_time = time.monotonic(), set(), 0.0
     while not ended.wait(QUIET_S):
         elapsed = time.monotonic() - started
         for task in _bars.tasks[-1:]:
-            overdue = elapsed - last_time >= min(max(last_time / 2, 5 * QUIET_S), _LONGEST_SILENCE_S)
-            if overdue or (task.description != last_stage and (task.elapsed or 0) >= QUIET_S / 2):
-                note(f"{task.description}{_share_and_time_left(task)} ({elapsed:.0f} s)")
-                last_stage, last_time = task.description, elapsed
+            stage, done = (
+                (_COMPILING, "") if compiling.under_way else (task.description, _share_and_time_left(task))
+            )
+            interval = (
+                min(max(last_time / 2, 5 * QUIET_S), _LONGEST_SILENCE_S) if done else _LONGEST_SILENCE_S
+            )
+            if elapsed - last_time >= interval or (stage not in named and (task.elapsed or 0) >= QUIET_S / 2):
+                note(f"{stage}{done} ({elapsed:.0f} s)")
+                named.add(stage)
+                last_time = elapsed
 
 
 def _share_and_time_left(task: Task) -> str:

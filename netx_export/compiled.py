@@ -9,9 +9,23 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from platformdirs import user_cache_path
 
+from netx_export import compiling
+
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _CompileListener(event.Listener):
+    def on_start(self, started: Any) -> None:
+        compiling.under_way.append(started)
+
+    def on_end(self, ended: Any) -> None:
+        del compiling.under_way[-1:]
+
+
+event.register("numba:compile", _CompileListener())  # type: ignore[no-untyped-call, unused-ignore]
 
 
 def cached_njit(**options: Any) -> Callable[[Function], Function]:

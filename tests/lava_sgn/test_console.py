@@ -3,12 +3,15 @@ import pickle
 import threading
 import time
 
+import numba
+import numpy as np
 import pytest
 from rich.console import Console
 
 import lava_sgn
 from lava_sgn import console
 from lava_sgn.cli.shared import emit
+from netx_export import compiled  # noqa: F401 (it listens to numba)
 from tests.models import SMALL_EDGE
 
 
@@ -25,6 +28,17 @@ def test_long_work_shows_its_progress(monkeypatch, terminal, shown):
                 break
             time.sleep(0.01)
     assert shown in screen.file.getvalue()
+
+
+def test_a_log_names_compiling_and_repeats_no_stage(monkeypatch, capsys):
+    monkeypatch.setattr(console, "QUIET_S", 0.002)
+    monkeypatch.setattr(console, "_LONGEST_SILENCE_S", 3600)
+    with console.progress("Outer"):
+        for _ in range(2):
+            time.sleep(0.2)
+            assert numba.njit(lambda values: np.sort(values)[0])(np.ones(2)) == 1
+    stages = [line.rpartition(" (")[0] for line in capsys.readouterr().err.splitlines()]
+    assert sorted(stages) == ["Compiling kernels, which are cached for later runs", "Outer"]
 
 
 def test_short_work_shows_nothing_and_leaves_no_thread(monkeypatch, capsys):

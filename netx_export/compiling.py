@@ -1,0 +1,3 @@
+"""What numba is compiling now, for a progress display that must not import numba."""
+
+under_way: list[object] = []
