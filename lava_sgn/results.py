@@ -170,6 +170,8 @@ class Costs(Result):
     interval: list[float] = ABSENT
     by_class: dict[str, ClassScore] = ABSENT
     validation_curve: list[dict[str, float]] = ABSENT
+    repeats: dict[str, Any] = ABSENT
+    """For a folder of seeds or folds: each of its `runs`, their mean score and energy, and an `interval`."""
     power_uw: dict[str, float] = ABSENT
     idle_power_uw: dict[str, float] = ABSENT
     active_power_uw: dict[str, float] = ABSENT

@@ -70,6 +70,10 @@ def profile(
 
 def show(result: dict[str, Any]) -> None:
     priced = [name for name in result["hardware"] if name in result["energy_uj"]]
+    if "repeats" in result:
+        print(f"{say.repeat_title(result)}. {say.repeat_score(result)}\n")
+        print_table(*say.repeat_table(result, priced))
+        print(f"\nThe rest is for the first run, {result['model']}.\n")
     show_rival(result)
     _show_score(result)
     if "power_uw" in result:

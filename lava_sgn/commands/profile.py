@@ -3,17 +3,19 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from hardware_profiles.fit import Fit, fit
 from hardware_profiles.profile import BUILT_IN, Profile, load_profile
 from lava_sgn.data.given import Column, Data
+from lava_sgn.jobs.repeats import average_runs, list_runs
 from lava_sgn.measure.measure import measure
 from lava_sgn.measure.power import measure_power
 from lava_sgn.measure.rival import choose_rival
-from lava_sgn.measure.subject import Measurement, read_subject
+from lava_sgn.measure.subject import SCORES, Measurement, read_subject
 from lava_sgn.measure.summary import summarise
-from lava_sgn.measure.workload import Workload, open_workload
+from lava_sgn.measure.workload import Clips, Workload, open_workload
 from lava_sgn.report.page import write_page
 from lava_sgn.report.rivalry import state_verdict
 from lava_sgn.report.table import write_csv
@@ -42,22 +44,24 @@ def profile(
     labels: str | PathLike[str] | Column | None = None,
     dt: float | None = None,
 ) -> Costs:
-    """Counts, energy and chip fit for one clip, as the mean over the test clips of `data`.
+    """Count operations, estimate energy and check the fit on chips, averaged over DATA's test clips.
 
-    A live model is counted over whole recordings, and also has `power_uw`.
+    A live model is counted over whole recordings, and also gets `power_uw`. For a folder of seeds or folds,
+    `repeats` has every run's score and energy, and their means. The other keys then describe the first run.
     The built-in profiles are always priced. `hardware` names those to show first, or adds TOML files.
     Each `reference` is a run, a `.net` file, or a `.json` file of this function's result. The `verdict`
     says whether spiking loses to the cheapest one without spikes, or else to an estimate of such a network.
-    For a file made elsewhere, `labels` gives each clip's class as an index, and adds the accuracy. `dt` is
-    the step, in seconds, that such a NIR file was trained with.
+    For a file from another tool, `labels` gives each clip's class index, so that accuracy can be reported.
+    `dt` is the time step, in seconds, that such a NIR file was trained with.
     """
     chosen, others = _chosen(_several(hardware)), _several(reference)
+    runs = list_runs(Path(model))
     check_outputs([html, csv], [model, data, labels, *others, *_several(hardware)])
     stored = {
         path: read_subject(path) for path in others if path.suffix.lower() == ".json" and path.is_file()
     }
 
-    workload = open_workload(model, data, limit, input_bits, layers, labels, dt)
+    workload = open_workload(runs[0] if runs else model, data, limit, input_bits, layers, labels, dt)
     measured = measure(workload, backend)
     references = [
         stored.get(path) or measure(open_workload(path, data, limit, input_bits, None, labels, dt)).subject
@@ -71,6 +75,10 @@ def profile(
     result = Costs(**first | summary)
     shown = [*chosen, "45nm"] if chosen else ["45nm", "loihi"]
     result["hardware"] = [name for name in dict.fromkeys(shown) if name in result["profiles"]]
+    if runs:
+        clips = workload.dataset if isinstance(workload, Clips) else data  # so that DATA is read only once
+        later = [profile(run, clips, hardware=hardware, limit=limit, backend=backend) for run in runs[1:]]
+        result["repeats"] = _summarise_runs(Path(model), [result, *later])
     if csv:
         write_csv(result, Path(csv))
         result["csv"] = str(csv)
@@ -78,6 +86,17 @@ def profile(
         write_page(result, measured, fits, Path(html))
         result["report"] = str(html)
     return result
+
+
+def _summarise_runs(folder: Path, results: Sequence[Costs]) -> dict[str, Any]:
+    kept = ("clips", *SCORES, "interval", "energy_uj", "power_uw")
+    runs = [{"run": one.model} | {key: one[key] for key in kept if key in one} for one in results]
+    summary: dict[str, Any] = {"name": folder.resolve().name, "runs": runs}
+    if metric := next((key for key in SCORES if all(key in run for run in runs)), None):
+        summary |= average_runs(runs, metric)
+    for key in {"energy_uj", "power_uw"} & runs[0].keys():
+        summary[key] = {name: fmean(run[key][name] for run in runs) for name in runs[0][key]}
+    return summary
 
 
 def _fit_to_chips(

@@ -3,9 +3,11 @@
 import dataclasses
 import json
 import re
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -53,22 +55,39 @@ def train_repeatedly(
         new_job = partial(prepare, dataclasses.replace(plan, config=replace(plan.config, seed=seed)), split)
         runs.append(train_in(folder, seeded, new_job, overwrite, resume))
     metric = plan.task.metric
-    figures = [run[metric] for run in runs]
     result = Training(run=str(out), runs=runs, metric=metric, seconds=sum(run.seconds for run in runs))
-    result[metric] = float(np.mean(figures))
-    if folds and len(splits) > 1:  # the seeds of a fold share its clips, and so are no independent samples
-        figures = np.reshape(figures, (len(splits), seeds)).mean(1).tolist()
-    if len(figures) > 1:
-        bounds = mean_interval(figures)
-        result["interval"] = (
-            np.clip(bounds, 0, 1).tolist() if 0 <= min(figures) <= max(figures) <= 1 else bounds
-        )
-    elif "interval" in runs[0]:
-        result["interval"] = runs[0].interval
+    result.update(average_runs(runs, metric))
     if leads():
         with replacing(out / _SUMMARY) as partial_file:
             partial_file.write_text(json.dumps(result, indent=1), encoding="utf-8")
     return result
+
+
+def average_runs(runs: Sequence[Mapping[str, Any]], metric: str) -> dict[str, Any]:
+    """The mean of `metric`, and its 95 % `interval` over the folds or, without folds, over the seeds."""
+    by_fold: dict[str, list[float]] = {}
+    for run in runs:
+        by_fold.setdefault(Path(run["run"]).name.partition("seed-")[0], []).append(run[metric])
+    samples = [run[metric] for run in runs]
+    found: dict[str, Any] = {metric: float(np.mean(samples))}
+    if len(by_fold) > 1:  # The seeds of one fold share its clips, so they are not independent samples.
+        samples = [float(np.mean(scores)) for scores in by_fold.values()]
+    if len(samples) > 1:
+        bounds, are_shares = mean_interval(samples), 0 <= min(samples) <= max(samples) <= 1
+        found["interval"] = np.clip(bounds, 0, 1).tolist() if are_shares else bounds
+    elif "interval" in runs[0]:
+        found["interval"] = runs[0]["interval"]
+    return found
+
+
+def list_runs(out: Path) -> list[Path]:
+    """The runs in a folder that `--seeds` or `--folds` wrote. For any other path, an empty list."""
+    if RunFolder(out).started or not (out / _SUMMARY).is_file():
+        return []
+    try:
+        return [out / Path(run["run"]).name for run in json.loads((out / _SUMMARY).read_bytes())["runs"]]
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise InputError(f"{out / _SUMMARY} is damaged. Write it again with `train --resume`.") from error
 
 
 def _checked(seeds: int, folds: int | str | None) -> int | str | None:

@@ -95,7 +95,7 @@ class Workload:
 
 
 @dataclass(frozen=True, eq=False)
-class _Clips(Workload):
+class Clips(Workload):
     """For one of our models: `passes` are some of the test clips of `dataset`, cut by its task."""
 
     task: Task
@@ -127,7 +127,7 @@ class _Clips(Workload):
 
 
 @dataclass(frozen=True, eq=False)
-class Recordings(_Clips):
+class Recordings(Clips):
     """For a model that takes any number of steps. Passes differ in length, so each is a chunk of its own."""
 
     def inputs(self, clips: slice) -> Integers:
@@ -219,7 +219,7 @@ def open_workload(
         passes = task.cut(tested_clips(dataset), opened.card).take(slice(limit))
         return Recordings(opened, dataset.name, task, dataset, passes)
     passes = task.cut(tested_clips(dataset).take(slice(limit)), opened.card)
-    return _Clips(opened, dataset.name, task, dataset, passes)
+    return Clips(opened, dataset.name, task, dataset, passes)
 
 
 def _peek(data: Any) -> NDArray[Any] | None:

@@ -90,6 +90,36 @@ def interval(model: Mapping[str, Any]) -> str:
     return f"95 % interval {100 * low:.1f} to {percent(high)}"
 
 
+def repeat_title(result: Mapping[str, Any]) -> str:
+    return f"{plural(len(result['repeats']['runs']), 'run')} of {result['repeats']['name']}"
+
+
+def repeat_score(result: Mapping[str, Any]) -> str:
+    """A sentence on the mean over the seeds or folds. It is empty if the clips had no labels."""
+    repeats = result["repeats"]
+    if not (mean := score(repeats)):
+        return ""
+    return f"{mean[0]} is {mean[1]} on average" + (
+        f" ({interval(repeats)})." if "interval" in repeats else "."
+    )
+
+
+def repeat_table(result: Mapping[str, Any], profiles: Sequence[str]) -> tuple[list[str], list[list[str]]]:
+    """A header, and a row for each seed or fold. The last row is their mean."""
+    repeats = result["repeats"]
+    key, unit = ("power_uw", "uW") if "power_uw" in repeats else ("energy_uj", "uJ")
+    header = ["run", f"{unit_counted(result)}s", (score(repeats) or ("score",))[0]]
+    rows = [
+        [
+            *((run["run"], f"{run['clips']:,}") if "run" in run else ("mean", "")),
+            score_beside(run, repeats),
+            *(figure(run[key][name]) for name in profiles),
+        ]
+        for run in (*repeats["runs"], repeats)
+    ]
+    return [*header, *(f"{name} {unit}" for name in profiles)], rows
+
+
 def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 

@@ -100,7 +100,9 @@ class Model:
         card = self.own_card
         held_out, trained = recognise(dataset, card.marks)
         tested = np.isin(dataset.splits, _TESTED)
-        if tested.any() and not (tested & trained).any() and card.protocol not in VALIDATIONS:
+        # A fold may hold the data's own test clips, and others besides.
+        is_part_of_fold = (tested & held_out).any() and (held_out & ~tested).any()
+        if tested.any() and not ((tested & trained).any() or is_part_of_fold or card.protocol in VALIDATIONS):
             return dataset
         # Format 1 has no marks, and clips that were converted to another unit have lost theirs. Names will
         # then do, if the lengths that go with them are too varied to match by chance.

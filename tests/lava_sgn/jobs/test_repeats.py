@@ -6,6 +6,7 @@ import pytest
 import lava_sgn as sgn
 from lava_sgn.stored.folder import RunFolder
 from tests.arrays import SMALL_SEQUENCE, bursts
+from tests.pages import Page
 
 QUICK = {"epochs": 2, "settings": SMALL_SEQUENCE}
 DATA = (*bursts(36), np.arange(36) // 12)
@@ -40,9 +41,23 @@ def test_each_person_is_tested_once_and_found_again_whatever_the_data_s_own_spli
         assert sgn.open_model(run).card.test_ids == tuple(
             str(clip) for clip in np.flatnonzero(people == person)
         )
-    assert sgn.evaluate(result.runs[0], data).confusion == result.runs[0].confusion
+    assert [sgn.evaluate(run, data).confusion for run in result.runs] == [
+        run.confusion for run in result.runs
+    ]
     with pytest.raises(sgn.InputError, match="other folds"):
         sgn.train(data, tmp_path, folds=2, resume=True, **QUICK)
+
+
+def test_the_report_of_seeds_and_folds_has_each_run_and_their_mean(tmp_path):
+    trained = sgn.train(DATA, tmp_path / "runs", seeds=2, folds=2, **QUICK)
+    repeats = sgn.profile(trained, DATA, html=tmp_path / "report.html").repeats
+    assert [run["accuracy"] for run in repeats["runs"]] == [run.accuracy for run in trained.runs]
+    assert (repeats["accuracy"], repeats["interval"]) == (trained.accuracy, trained.interval)
+    alone = [sgn.profile(run, DATA).energy_uj["loihi"] for run in trained.runs]
+    assert repeats["energy_uj"]["loihi"] == pytest.approx(np.mean(alone)) and len(set(alone)) > 1
+    rows = Page(tmp_path / "report.html").rows
+    assert [row[0] for row in rows[3:6]] == ["fold-2-seed-0", "fold-2-seed-1", "mean"]
+    assert rows[5][2] == f"{100 * trained.accuracy:.1f} %"
 
 
 @pytest.mark.parametrize("options", [{"seeds": 0}, {"folds": 1}, {"folds": "views"}, {"folds": 4}], ids=str)
