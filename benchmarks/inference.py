@@ -1,18 +1,14 @@
-"""Clips a second in the engine, with counting on, beside Lava and SpikingJelly on the same network.
+"""Clips a second in the engine, with counting on, beside SpikingJelly and Lava on the same network.
 
 The engine and SpikingJelly get the same clips and the same number of threads, and take turns. SpikingJelly
-is run in several ways and with several batch sizes, and its fastest counts. Lava is `--backend lava`, with a
-process for each Process, and without its start-up.
-
-With LAVA_SGN_DATA set, the clips are NW-UCLA's and the networks are the zoo's. Without it, the clips are
-synthetic, and as those have another skeleton, each model is first trained on them for two epochs.
+has its norms folded into the weights and the processor's best precision. It is run compiled and not, at
+several batch sizes, and its fastest counts. Lava has a process for each Process, and its start-up is left
+out. "Times Lava" is against stock netx for a chain, with dense or sparse synapses, whichever is faster. For
+any other network it is against `--backend lava`.
 """
 
 import argparse
-import json
-import os
 import statistics
-import sys
 import tempfile
 import time
 from functools import partial
@@ -20,140 +16,138 @@ from pathlib import Path
 
 import numba
 import numpy as np
-import peer
-import stock_netx
 import torch
-from torch._inductor import config as inductor
 
 import lava_sgn
-from lava_sgn.data.synthetic import write_actions
+from benchmarks import cases, peer, stock_netx, turns
+from lava_sgn.cli.app import keep_freed_memory
 from lava_sgn.measure.workload import open_workload
 from lava_sgn.stored import transfer
 from lava_sgn.stored.build import build
+from lava_sgn.training.devices import has_bfloat16
 from netx_export.files import read, slayer_inputs
 from netx_export.lava_import import install
 from sim.lava_run.supervisor import supervised
 from sim.simulate import simulate
 
-ZOO = Path(__file__).parents[1] / "zoo"
-# model: (clips, clips for Lava, SpikingJelly's batch sizes)
-SIZES = {"edge": (2048, 64, (32, 128, 512)), "signal-sgn": (32, 4, (2, 8))}
-TURN_SECONDS = 0.3
+# model: (clips, clips in a round of Lava, SpikingJelly's batch sizes, those of them that are also compiled)
+SIZES = {
+    "edge": (2048, 8, (32, 128, 512), (128,)),
+    "signal-sgn": (32, 1, (2, 4, 8), (4,)),
+    "other-edge": (2048, 8, (32, 128, 512), (128,)),
+    "live": (512, 2, (16, 64, 256), (64,)),
+    "recurrent": (1024, 4, (32, 128, 512), (128,)),
+}
+CHAINS = ("edge", "other-edge", "live")
+LAVA_ROUNDS, STREAM_STEPS = 3, 64
+RIVALS = ("compiled", "eager", "lava")
 
 
-def clips_per_second(contenders, clips, rounds):
-    """Each contender's median. They take turns, so that a busy spell falls on all alike."""
-    rates = {name: [] for name in contenders}
-    for _ in range(rounds):
-        for name, run in contenders.items():
-            started, done = time.perf_counter(), 0
-            while time.perf_counter() - started < TURN_SECONDS:
-                run()
-                done += clips
-            rates[name].append(done / (time.perf_counter() - started))
-    return {name: statistics.median(rate) for name, rate in rates.items()}
-
-
-def run_peer(model, inputs, batch, bf16):
-    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+def run_peer(model, inputs, batch):
+    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16()):
         return torch.cat([model(piece) for piece in torch.from_numpy(inputs).split(batch)])
 
 
-def spikingjelly(stored, inputs, batches):
-    """Each way to run SpikingJelly's build of the stored model. Compiling may fold norms into weights."""
+def spikingjelly(name, stored, inputs, only):
+    """Each way to run SpikingJelly's build of the stored model."""
     graph = build(stored.config, stored.own_card)
     transfer.start_from(stored, graph, stored.own_card)
-    graph.prime(torch.from_numpy(inputs[:32]), trained=True)
-    inductor.freezing = True
+    graph.eval()
     torch._dynamo.reset()
-    eager, contenders = peer.spikingjelly_model(graph.eval()), {}
-    for batch in batches:
-        for way, model, bf16 in (
-            ("fp32", eager, False),
-            ("bf16", eager, True),
-            ("compiled", peer.spikingjelly_model(graph, compiled=True), True),
-        ):
-            name = f"spikingjelly_{way}_batch{batch}"
-            print(f"Preparing {name}", file=sys.stderr, flush=True)
-            contenders[name] = partial(run_peer, model, inputs, batch, bf16)
-            contenders[name]()
+    contenders = {}
+    for way, batches in zip(("eager", "compiled"), SIZES[name][2:], strict=True):
+        for batch in batches if way in only else ():
+            label = f"SpikingJelly, {way}, batch {batch}"
+            turns.say(f"{name}: preparing {label}")
+            model = peer.spikingjelly_model(graph, compiled=way == "compiled", folded=True)
+            contenders[label] = partial(run_peer, model, inputs, batch)
+            contenders[label]()
     return contenders
 
 
-def compare(network, inputs, lava_clips, peers, rounds):
-    result = simulate(network, inputs)
-    rates = clips_per_second({"engine": partial(simulate, network, inputs)} | peers, len(inputs), rounds)
-    lava = simulate(network, inputs[:lava_clips], "lava")
-    if not np.array_equal(lava.voltages, result.voltages[:lava_clips]):
+def time_backend(network, inputs, voltages):
+    """The seconds of each clip but the first in `--backend lava`, which must give the engine's voltages."""
+    ends = []
+    result = simulate(network, inputs, "lava", advance=lambda _: ends.append(time.perf_counter()))
+    if not np.array_equal(result.voltages, voltages[: len(inputs)]):
         raise RuntimeError("Lava and the engine disagree.")
-    rates["lava"] = lava_clips / lava.seconds
+    return np.diff(ends)
+
+
+def measure(network, inputs, peers, lava_clips, netx_jobs, options):
+    result, count = simulate(network, inputs), LAVA_ROUNDS * lava_clips
+    runs = {"the engine": partial(simulate, network, inputs)} | peers
+    seconds = turns.take_turns(
+        {k: turns.timed(run, options.clock) for k, run in runs.items()}, options.rounds
+    )
+    seconds = {label: np.divide(times, len(inputs)) for label, times in seconds.items()}
+    rows = {"SpikingJelly at its fastest": turns.find_fastest(seconds, "SpikingJelly")}
+    if "lava" in options.only:
+        by_clip = {"`--backend lava`": time_backend(network, inputs[: count + 1], result.voltages)}
+        by_clip |= {f"stock netx, {way}": supervised(partial(job, count)) for way, job in netx_jobs.items()}
+        seconds |= {label: np.reshape(times, (LAVA_ROUNDS, -1)).mean(1) for label, times in by_clip.items()}
+        rows["Lava"] = turns.find_fastest(seconds, "stock netx") or "`--backend lava`"
+    shown = ["the engine", turns.find_fastest(seconds, "SpikingJelly"), "`--backend lava`", "stock netx"]
+    column = {}
+    for row, prefix in zip(("the engine", "SpikingJelly at its fastest", *shown[2:]), shown, strict=True):
+        if prefix and (label := turns.find_fastest(seconds, prefix)):
+            column[row] = 1 / statistics.median(seconds[label])
+    for row, label in rows.items():
+        if label:
+            column[f"**times as fast as {row}**"] = turns.compare(seconds[label], seconds["the engine"])
     events = [result.activity.events[n.name] for n in network.populations if network.emits_spikes(n.name)]
-    figures = {
-        "threads": numba.config.NUMBA_NUM_THREADS,
-        "steps": inputs.shape[1],
-        "firing_rate": np.concatenate(events, axis=None).mean() / inputs.shape[0] / inputs.shape[1],
-        "vs_lava": rates["engine"] / rates["lava"],
+    return column | {
+        "SpikingJelly's fastest way": (shown[1] or "").removeprefix("SpikingJelly, "),
+        "neurons that fire, %": 100 * np.concatenate(events, axis=None).mean() / np.prod(inputs.shape[:2]),
+        "steps, threads": f"{inputs.shape[1]}, {numba.config.NUMBA_NUM_THREADS}",
     }
-    if peers:
-        figures["vs_spikingjelly_fastest"] = rates["engine"] / max(rates[name] for name in peers)
-    return figures | {"clips_per_s": rates}
 
 
-def skeleton_model(model, file, scratch, options):
-    real = os.environ.get("LAVA_SGN_DATA")
-    data = Path(real, "nw-ucla") if real else write_actions(scratch / "synthetic", 20)
-    if not real:
-        lava_sgn.train(data, scratch / model, model=model, epochs=2)
-        file = lava_sgn.export(scratch / model, scratch / f"{model}.net")["file"]
-    workload = open_workload(file, data)
-    clips, lava_clips, batches = SIZES[model]
-    inputs = next(workload.chunks())
-    inputs = inputs[np.random.default_rng(0).integers(len(inputs), size=clips)]
-    peers = spikingjelly(workload.model, inputs, batches)
-    about = {"data": data.name, "weights": Path(file).name if real else "trained for 2 epochs"}
-    return about | compare(workload.network, inputs, lava_clips, peers, options.rounds)
+def measure_case(name, folder, options):
+    case = cases.open_case(name, folder)
+    workload, (clips, lava_clips, *_) = open_workload(case.model, case.data), SIZES[name]
+    network, inputs, rng = workload.network, next(workload.chunks()), np.random.default_rng(0)
+    if network.steps is None:  # a stream, of which pieces are taken
+        starts = rng.integers(inputs.shape[1] - STREAM_STEPS, size=clips)
+        inputs = inputs[0, starts[:, None] + np.arange(STREAM_STEPS)]
+    else:
+        inputs = inputs[rng.integers(len(inputs), size=clips)]
+    jobs = {}
+    if name in CHAINS:
+        file = lava_sgn.export(case.model, folder / f"{name}.net").file
+        clip = inputs[0].reshape(inputs.shape[1], -1).T
+        job = partial(stock_netx.time_clips, file, clip, network.input.bits)
+        jobs = {"dense": partial(job, False), "sparse": partial(job, True)}
+    peers = spikingjelly(name, workload.model, inputs, options.only)
+    return measure(network, inputs, peers, lava_clips, jobs, options)
 
 
-def pilotnet(options):
-    """Intel's trained PilotNet LIF, shown the image that comes with it for 16 steps.
-
-    Our Lava back end has a quicker Process for convolutions than Lava's own, so stock netx is timed too.
-    """
+def measure_pilotnet(options):
+    """Intel's trained PilotNet LIF, shown the image that comes with it for 16 steps."""
     folder, bits = install() / "trained/gts/pilotnet_lif", 9
     network = read(folder / "network.net", bits)
     clip = np.stack([np.load(folder / "image.npy").T] * 16, axis=-1)
     inputs = slayer_inputs(network, np.stack([clip] * 32)).astype(np.int16)
-    figures = compare(network, inputs, 8, {}, options.rounds)
-    rates = figures["clips_per_s"]
-    rates["stock_netx"] = 1 / supervised(
-        partial(stock_netx.seconds_per_clip, folder / "network.net", clip, bits)
-    )
-    return {"data": "lava-dl's image", "vs_stock_netx": rates["engine"] / rates["stock_netx"]} | figures
+    job = partial(stock_netx.time_clips, folder / "network.net", clip, bits, False)
+    return measure(network, inputs, {}, 1, {"dense": job}, options)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--json", action="store_true", help="print one line")
-    parser.add_argument("--models", nargs="+", choices=[*SIZES, "pilotnet"], default=[*SIZES, "pilotnet"])
-    parser.add_argument("--rounds", type=int, default=7)
-    for model in SIZES:
-        parser.add_argument(
-            f"--{model}",
-            dest=model,
-            metavar="FILE.net",
-            help="for NW-UCLA, in place of the zoo's",
-            default=ZOO / f"nw-ucla-{model}.net",
-        )
+    cases.add_options(parser, extra=["pilotnet"])
+    turns.add_options(parser)
+    parser.add_argument("--only", nargs="*", choices=RIVALS, default=RIVALS, help="these beside the engine")
     options = parser.parse_args()
     torch.set_num_threads(numba.config.NUMBA_NUM_THREADS)
+    keep_freed_memory()  # which the peer needs, and the engine does not
     with tempfile.TemporaryDirectory() as scratch:
-        results = {
-            model: skeleton_model(model, vars(options)[model], Path(scratch), options)
-            if model in SIZES
-            else pilotnet(options)
-            for model in options.models
-        }
-    print(json.dumps(results, indent=None if options.json else 2))
+
+        def measure_named(name):
+            if name == "pilotnet":
+                return measure_pilotnet(options)
+            return measure_case(name, options.keep or Path(scratch), options)
+
+        turns.report("Clips a second", options.models, measure_named, options)
 
 
 if __name__ == "__main__":

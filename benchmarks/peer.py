@@ -195,17 +195,23 @@ KINDS = {
 }
 
 
-def spikingjelly_model(graph, compiled=False):
-    """A small model is compiled whole, and a deep one layer by layer.
+def spikingjelly_model(graph, compiled=False, folded=False):
+    """For inference, the norms can be `folded` into the weights.
 
-    Layers of one shape then share their code, and compiling takes minutes and not hours.
+    A small model is compiled whole, and a deep one layer by layer. Layers of one shape then share their code,
+    and compiling takes minutes and not hours.
     """
     peer = Rebuilt(graph, KINDS)
+    for layer in peer.layers.values():
+        if folded and isinstance(getattr(layer, "norm", None), nn.BatchNorm1d):
+            layer.linear, layer.norm = nn.utils.fuse_linear_bn_eval(layer.linear, layer.norm), nn.Identity()
     if compiled:
+        whole = len(peer.layers) <= _FEW_LAYERS
         # Left to itself, Inductor inlines each step's voltage into later steps, and takes minutes a layer.
         inductor.realize_reads_threshold, inductor.realize_opcount_threshold = 1, 4
         inductor.cpp.threads = torch.get_num_threads()  # so that its cache keeps thread counts apart
+        inductor.freezing = folded and whole
         torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = 1024
-        for part in [peer] if len(peer.layers) <= _FEW_LAYERS else peer.layers.values():
-            part.compile(dynamic=False)
+        for part in [peer] if whole else peer.layers.values():
+            part.compile(dynamic=False, fullgraph=True)
     return peer

@@ -1,6 +1,7 @@
 """Timing contenders side by side, and printing what was found."""
 
 import argparse
+import itertools
 import json
 import statistics
 import sys
@@ -60,8 +61,12 @@ def find_fastest(seconds, prefix):
 
 
 def compare(theirs, ours):
-    """How many times as fast we are: the median of the rounds, and the lowest and the highest."""
-    ratios = [slow / fast for slow, fast in zip(theirs, ours, strict=True)]
+    """How many times as fast we are: the median of the rounds, and the lowest and the highest.
+
+    If the two did not take turns, each round of theirs is set against each of ours.
+    """
+    pairs = zip(theirs, ours, strict=True) if len(theirs) == len(ours) else itertools.product(theirs, ours)
+    ratios = [slow / fast for slow, fast in pairs]
     return {"median": statistics.median(ratios), "lowest": min(ratios), "highest": max(ratios)}
 
 

@@ -60,7 +60,8 @@ def check_each_layer(graph, inputs, rival, turn, differing):
 @pytest.mark.parametrize("model", MODELS)
 def test_each_layer_of_the_peer_emits_what_ours_does(model, training):
     graph, inputs = build(model)
-    check_each_layer(graph.train(training), inputs, peer.spikingjelly_model(graph), lambda x: x, 0.002)
+    rival = peer.spikingjelly_model(graph.train(training), folded=not training)
+    check_each_layer(graph, inputs, rival, lambda x: x, 0.002)
 
 
 @pytest.mark.parametrize("model", ["edge", "live"])  # in a deep one, a spike on the threshold would spread
