@@ -109,10 +109,14 @@ def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
     """It had no shape of the inputs, and every card had the fields of gait."""
     card = dict(stored, format_version=FORMAT_VERSION)
     of_gait = {key: card.pop(key) for key in ("windows", "unknown_distance") if key in card}
-    msgspec.convert(of_gait.get("windows", 1), Size)
+    msgspec.convert(of_gait, _Windows)
     poses = msgspec.convert([card.get(key) for key in ("preprocess", "layout", "dims")], _Poses)
     inputs = msgspec.to_builtins(InputShape.of_poses(*poses))
     return card | {"inputs": inputs, "task_data": of_gait if card.get("task") == "gait" else {}}
+
+
+class _Windows(msgspec.Struct):
+    windows: Size = 1
 
 
 _Poses = tuple[Preprocess, Layout, int]

@@ -109,7 +109,8 @@ def check_slayer_shape(network: Network, found: tuple[int, ...]) -> None:
     if found[1:-1] not in (shape, (math.prod(shape),)) or 0 in found:
         raise InputError(
             f"The inputs have shape {found}, but the network takes SLAYER's order, "
-            f"(clips, {', '.join(map(str, shape))}, steps). For a single clip, add a first axis."
+            f"(clips, {', '.join(map(str, shape))}, steps). Move the time axis last and, for a single "
+            "clip, add a first axis."
         )
 
 

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -34,10 +35,12 @@ def run(language, code, folder):
 
 @pytest.mark.parametrize(
     ("job", "ends_with"),
-    list(zip(JOBS, ["wave", "loihi", "person"], strict=True)),
-    ids=["poses", "netx", "walks"],
+    list(zip(JOBS, ["wave", "loihi", "energy, loihi", "person"], strict=True)),
+    ids=["poses", "netx", "snntorch", "walks"],
 )
 def test_the_tutorial(job, ends_with, tmp_path):
+    if "snntorch" in job and not find_spec("snntorch"):
+        pytest.skip("snnTorch is not installed")
     printed = [run(language, code, tmp_path) for language, code in blocks(job)]
     assert ends_with in printed[-1].lower()
 

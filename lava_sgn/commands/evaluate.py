@@ -1,7 +1,8 @@
 """`evaluate`: the score of a model, or of several fused."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from os import PathLike
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,10 @@ def evaluate(
     Where DATA has labelled stretches, a single action model is also scored as a detector in their recordings.
     Give `task` again if you trained with your own.
     """
-    opened = [open_model(path) for path in ([models] if isinstance(models, str | PathLike) else models)]
+    given: Any = (
+        [models] if isinstance(models, str | PathLike) or not isinstance(models, Iterable) else models
+    )
+    opened = [open_model(path) for path in given]
     if not opened:
         raise InputError("Give at least one MODEL, and then DATA.")
     datasets = [model.load(data, protocol) for model in opened]

@@ -10,10 +10,13 @@ from lava_sgn.results import Figures
 from lava_sgn.stored import ModelChoice, open_model
 from lava_sgn.tasks import task_of
 from netx_export.atomic import replacing
+from netx_export.errors import InputError
 
 
 def explain(model: ModelChoice, clip: Data, out: str | PathLike[str]) -> Figures:
     """Write the figures that the model has into the folder `out`, for the clip's first person."""
+    if Path(out).is_file():
+        raise InputError(f"{out} is a file. Give --out a folder.")
     opened, written = open_model(model), []
     first = open_clips(clip, opened.own_card.layout, channels=opened.own_card.channels).take(slice(1))
     with console.progress("Drawing"):

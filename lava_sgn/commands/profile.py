@@ -20,7 +20,7 @@ from lava_sgn.report.page import write_page
 from lava_sgn.report.rivalry import state_verdict
 from lava_sgn.report.table import write_csv
 from lava_sgn.results import Costs
-from lava_sgn.stored import ModelChoice
+from lava_sgn.stored import ModelChoice, model_path
 from lava_sgn.stored.outputs import check_outputs
 from netx_export.errors import InputError
 from sim.simulate import Backend
@@ -55,7 +55,7 @@ def profile(
     `dt` is the time step, in seconds, that such a NIR file was trained with.
     """
     chosen, others = _chosen(_several(hardware)), _several(reference)
-    runs = list_runs(Path(model))
+    runs = list_runs(model_path(model))
     check_outputs([html, csv], [model, data, labels, *others, *_several(hardware)])
     stored = {
         path: read_subject(path) for path in others if path.suffix.lower() == ".json" and path.is_file()

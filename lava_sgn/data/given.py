@@ -15,6 +15,7 @@ from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.layout import NO_SKELETON, Layout
 from lava_sgn.data.load import LayoutChoice, announce_problems, load, load_clips
 from lava_sgn.data.memory import from_arrays
+from lava_sgn.data.recording import flatten_labels
 from netx_export.errors import InputError
 
 Clips = NDArray[Any] | Sequence[NDArray[Any]]
@@ -76,10 +77,16 @@ def open_clips(
     return open_data([given] if single else given, layout)
 
 
+def _are_labels(second: Any, first: Any) -> bool:
+    """Whether a tuple is (clips, labels), and not two or three unlabelled clips."""
+    axes = getattr(second, "ndim", 1)
+    return axes == 1 or (axes == 2 and getattr(first, "ndim", 3) > 2)
+
+
 def _from_memory(data: Arrays | Labelled | Clips, layout: LayoutChoice) -> Dataset:
     given: Any = data
     if not isinstance(data, Arrays):
-        labelled = isinstance(data, tuple) and len(data) in (2, 3) and getattr(data[1], "ndim", 1) == 1
+        labelled = isinstance(data, tuple) and len(data) in (2, 3) and _are_labels(data[1], data[0])
         data = Arrays(given if labelled else (given, [""] * len(given)))
     parts = {"train": data.train, "val": data.validation, "test": data.test}
     columns: list[list[Any]] = [[], [], [], []]
@@ -91,6 +98,7 @@ def _from_memory(data: Arrays | Labelled | Clips, layout: LayoutChoice) -> Datas
                 f"The {split} clips are not (clips, labels) of one length. Give a label for each clip."
             )
         people = part[2] if len(part) == 3 else [""] * len(part[0])
-        for column, values in zip(columns, (part[0], part[1], [split] * len(people), people), strict=True):
+        labels = flatten_labels(np.asarray(part[1])) if hasattr(part[1], "ndim") else part[1]
+        for column, values in zip(columns, (part[0], labels, [split] * len(people), people), strict=True):
             column.extend(np.asarray(values).tolist() if getattr(values, "ndim", 0) == 1 else values)
     return from_arrays(*columns, layout=layout or data.layout or NO_SKELETON, fps=data.fps)

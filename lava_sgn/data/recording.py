@@ -95,7 +95,10 @@ def from_array(poses: NDArray[np.float32], confidence: NDArray[np.float32] | Non
 def from_channels(values: NDArray[np.float32]) -> Recording:
     """From (steps, channels) that are no skeleton, or (steps,) of one channel."""
     if values.ndim not in (1, 2) or not values.size:
-        raise InputError(f"its shape is {values.shape}. With --layout none, a clip is (steps, channels).")
+        raise InputError(
+            f"its shape is {values.shape}. With --layout none, a clip is (steps, channels). "
+            "Flatten images of (steps, height, width, channels) with reshape(steps, -1)."
+        )
     limits.at_most(len(values), limits.FRAMES_PER_CLIP, "steps")
     limits.at_most(values[0].size, limits.CHANNELS, "channels")
     steps = np.arange(len(values))
@@ -125,6 +128,16 @@ def as_label(value: object) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def flatten_labels(labels: NDArray[Any]) -> NDArray[Any]:
+    """Turn a column of labels, or one-hot rows, into one label for each row. Any other array is unchanged."""
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        return labels[:, 0]
+    is_one_hot = (
+        labels.ndim == 2 and labels.dtype.kind in "fiub" and (np.count_nonzero(labels, axis=1) == 1).all()
+    )
+    return labels.argmax(axis=1) if is_one_hot else labels
 
 
 def as_fps(value: Any) -> float:

@@ -155,7 +155,7 @@ def _check_graph(config: Config, card: Card) -> None:
         raise InputError(
             f"Your Graph takes {source.size} values a step, "
             f"but this data gives {shape.sites * shape.channels}. "
-            f"Make it with Graph({needed})."
+            f"Make it with Graph({needed}), or check that time is the first axis of each clip."
         )
     if outputs != len(card.classes):
         raise InputError(

@@ -62,8 +62,8 @@ def _refuse_spiking(parts: dict[str, nn.Module]) -> None:
             if library := _SPIKING_LIBRARIES.get(kind.__module__.partition(".")[0]):
                 raise InputError(
                     f'Layer "{name}" is {library}\'s {kind.__name__}, and count_module counts only networks '
-                    "that do not spike. To count SOPs and neuron updates, give `profile` the network as a "
-                    "netx file, or build it as a lava_sgn.Graph."
+                    "that do not spike. To count SOPs and neuron updates, export the network as a NIR or "
+                    "netx file, and give that to `profile`."
                 )
 
 

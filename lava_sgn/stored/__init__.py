@@ -13,6 +13,16 @@ ModelChoice = str | PathLike[str]
 """A run folder or a file: by its path, as what `train` or `export` returned, or as an opened Model."""
 
 
+def model_path(model: ModelChoice) -> Path:
+    if not isinstance(model, str | PathLike):
+        raise InputError(
+            f"The model is a {type(model).__name__}, where a run, a .net file or a .nir file is needed. "
+            "Train a Graph first. Export a SLAYER model as netx, and an snnTorch, SpikingJelly or Norse "
+            "model as NIR. To count a torch module that does not spike, use count_module."
+        )
+    return Path(model)
+
+
 def open_model(
     path: ModelChoice,
     input_bits: int | None = None,
@@ -27,7 +37,7 @@ def open_model(
     """
     if isinstance(path, Model) and (input_bits, layers, dt_s) == (None, None, None):
         return path
-    path = Path(path)
+    path = model_path(path)
     if path.is_dir():
         from lava_sgn.stored.run import Run
 

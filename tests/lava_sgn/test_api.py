@@ -96,3 +96,9 @@ def test_a_gpu_that_fails_its_check_is_not_used(actions, tmp_path, monkeypatch, 
     if not torch.cuda.is_available():
         done = command("demo", actions, "--out", tmp_path / "demo", "--device", "cuda")
         assert done.returncode == 2 and "GPU cannot be used" in done.stderr
+
+
+@pytest.mark.parametrize("call", [lava_sgn.profile, lava_sgn.evaluate, lava_sgn.predict])
+def test_a_torch_module_in_place_of_a_model_is_told_what_to_do(call):
+    with pytest.raises(lava_sgn.InputError, match=r"is a Linear, .* as NIR"):
+        call(torch.nn.Linear(2, 2), np.zeros((1, 2, 3)))

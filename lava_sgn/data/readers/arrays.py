@@ -25,7 +25,7 @@ from lava_sgn.data.readers.npy_format import (
 )
 from lava_sgn.data.readers.shapes import to_recording
 from lava_sgn.data.readers.text import STILLS, blaming, split_in_name
-from lava_sgn.data.recording import About, Recording, as_floats, as_fps, as_label, from_array
+from lava_sgn.data.recording import About, Recording, as_floats, as_fps, as_label, flatten_labels, from_array
 from netx_export.errors import InputError
 
 _POSES = (
@@ -134,14 +134,11 @@ def _labelled_clips(
         recording.about.label = as_label(labels.item())
         yield recording
         return
-    one_hot = labels.ndim == 2 and labels.shape[1] > 1 and labels.dtype.kind in "fiub"
+    numbers = flatten_labels(labels)
+    numbers = numbers if numbers.shape == shape[:1] else labels.reshape(-1)
+    one_hot = numbers.size < labels.size
     is_ctr_gcn = one_hot and shape[2:] == (150,) and (layout is None or len(layout.joints) == 25)
-    numbers = labels.argmax(axis=1) if one_hot else labels.reshape(-1)
-    if (
-        len(shape) < 2
-        or numbers.shape != shape[:1]
-        or (one_hot and (np.count_nonzero(labels, axis=1) != 1).any())
-    ):
+    if len(shape) < 2 or numbers.shape != shape[:1]:
         raise InputError(
             f"its clips are {shape} and their labels {labels.shape}. Give one label for each clip."
         )

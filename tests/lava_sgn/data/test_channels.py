@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from lava_sgn import InputError
+from lava_sgn.data.given import open_data
 from lava_sgn.data.layout import NO_SKELETON
 from lava_sgn.data.load import load, load_clips
 from lava_sgn.data.memory import from_arrays
@@ -62,3 +63,12 @@ def test_a_live_feed_of_channels():
     assert [window.poses[:, 0].tolist() for window in windows] == [[[0, 0], [0, 1]], [[0, 1], [900, 0]]]
     with pytest.raises(InputError, match=r"line 1: .* 2 finite numbers"):
         list(live_windows(["[0, null]"], NO_SKELETON, 2, window=2, hop=1))
+
+
+@pytest.mark.parametrize(
+    "labels", [np.eye(3)[[2, 0, 1, 2]], np.array([[2], [0], [1], [2]])], ids=["one-hot", "column"]
+)
+def test_labels_in_memory_may_be_one_hot_or_a_column(labels):
+    clips = np.random.default_rng(0).normal(size=(4, 9, 5))
+    assert open_data((clips, labels)).labels.tolist() == ["2", "0", "1", "2"]
+    assert open_data((clips[0], clips[1])).labels.tolist() == ["", ""]
