@@ -1,1 +1,1 @@
-"""Counts, chips as data, pricing, and fitting a Network to cores."""
+"""Counting a Network's operations, pricing them with hardware profiles, and placing it on a chip's cores."""

@@ -23,7 +23,10 @@ SATURATED_RATE = 0.9
 
 
 def count(network: Network, activity: Activity, clips: int | None = None, weight_bits: int = 8) -> Counts:
-    """Count per clip. Each person of a clip is a run, so give `clips` if it is not `activity.runs`."""
+    """Count the work per clip.
+
+    Each person in a clip is a pass, so give `clips` if it is not `activity.runs`.
+    """
     rules = Rules(network, activity, clips or activity.runs)
     return Counts(tuple(_layer(node, rules) for node in network.nodes), weight_bits)
 

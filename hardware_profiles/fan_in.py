@@ -13,7 +13,7 @@ Ints = NDArray[np.int64]
 
 
 def numbering(network: Network) -> dict[str, range]:
-    """One number for each output of the input and of every node."""
+    """Give every input and every output of a node a unique index, and return each node's range."""
     sizes = {node.name: node.sites * node.channels for node in (network.input, *network.nodes)}
     ends = accumulate(sizes.values())
     return {name: range(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
@@ -56,7 +56,7 @@ class FanIn:
         self.delay_bits = max(delays, default=0).bit_length()
 
     def reaching(self, start: int, stop: int) -> tuple[Ints, Ints]:
-        """The sources, by `numbering`, of the layer's neurons `start` to `stop`, and the synapses of each."""
+        """The indices of the sources of neurons `start` to `stop`, and each source's synapse count."""
         found = [pair for projection in self._projections for pair in projection.reaching(start, stop)]
         if not found:
             return np.zeros(0, np.int64), np.zeros(0, np.int64)

@@ -29,7 +29,7 @@ class Fit:
     tiles: Ints
     """(cores, 2): each core's tile, from the west and from the south. Further chips lie to the east."""
     traffic: dict[str, Traffic]
-    """By the layer that sends it."""
+    """The traffic that each layer's spikes cause."""
     core_step_ns: list[float] | None
     """Each core's mean time for a step, with the barrier. None if the profile has no times."""
     width_problems: list[str]
@@ -40,7 +40,7 @@ class Fit:
 
     @property
     def limit(self) -> str | None:
-        """The limit that closed the most cores or, if no layer had to be split, the one nearest to full."""
+        """The limit that filled the most cores or, if no layer was split, the one nearest to full."""
         closed = Counter(core.limit for core in self.cores if core.limit)
         if closed:
             return closed.most_common(1)[0][0]
@@ -49,7 +49,7 @@ class Fit:
 
     @property
     def problems(self) -> list[str]:
-        """The limits that no number of cores would meet. The network fits only if there are none."""
+        """The limits that more cores would not cure. The network fits only if there are none."""
         broken = {(core.layer, name): None for core in self.cores for name in sorted(core.exceeds(self.chip))}
         return [
             f'A single neuron of "{layer}" is over the limit on {LIMIT_NAMES[name]}, '
@@ -65,9 +65,9 @@ def fit(
     clips: int | None = None,
     sums: Mapping[str, Range] | None = None,
 ) -> Fit:
-    """Place what the chip can run. Traffic is per clip, as in `count`.
+    """Place the layers that the chip can run on its cores. Traffic is per clip, as in `count`.
 
-    `sums` are from `sim.sums.measure_sums`. Without them, a synaptic sum is judged by its worst case.
+    `sums` are from `sim.sums.measure_sums`. Without them, each synaptic sum is judged by its worst case.
     """
     chip = profile.chip
     if chip is None:

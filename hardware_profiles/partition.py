@@ -20,10 +20,10 @@ WORD_BITS = 64
 class Core:
     layer: str
     neurons: range
-    """By `numbering`, as `sources` are."""
+    """Their indices from `numbering`, which `sources` uses too."""
     sources: Ints
     synapses: Ints
-    """How many each of `sources` has on this core."""
+    """The number of synapses that each of `sources` has on this core."""
     memory_bytes: int
     output_axons: int
     limit: str | None = None
@@ -47,7 +47,11 @@ class Core:
 
 
 def synapse_bytes(synapses: Ints, neurons: int, delay_bits: int) -> int:
-    """Each input axon has a list in whole words: a weight for every neuron, or weights with their indices."""
+    """The memory for a core's synapses.
+
+    Each input axon has a list that fills whole words. It holds a weight for every neuron, or only the
+    non-zero weights with their indices, whichever is smaller.
+    """
     bits = WEIGHT_BITS + delay_bits
     dense, sparse = np.maximum(synapses, neurons) * bits, synapses * (bits + (neurons - 1).bit_length())
     return int((-(-np.minimum(dense, sparse) // WORD_BITS)).sum()) * WORD_BITS // 8

@@ -53,12 +53,12 @@ class Cost:
 
     @property
     def by_event(self) -> dict[str, float]:
-        """The host's work is the one event "host"."""
+        """The energy by kind of event. All work on the host counts as the one event "host"."""
         return _sums([("host" if c.lacking else c.event, c.energy_uj) for c in self.charges])
 
     @property
     def on_host(self) -> dict[str, float]:
-        """By the operation that the chip lacks."""
+        """The host's energy, by the operation that the chip lacks."""
         return _sums([(charge.lacking, charge.energy_uj) for charge in self.charges if charge.lacking])
 
 
@@ -70,7 +70,7 @@ def _sums(amounts: list[tuple[str, float]]) -> dict[str, float]:
 
 
 def price(counts: Counts, profile: Profile, traffic: Mapping[str, Traffic] | None = None) -> Cost:
-    """Messages and hops depend on a placement, so they are charged only if `traffic`, a Fit's, is given."""
+    """Price the counts of one clip. Messages and hops are charged only if you give the `traffic` of a Fit."""
     prices = _energy_of(profile)
     charges = [charge for layer in counts.layers for charge in _charges(layer, profile)]
     if profile.memory is not None:
@@ -124,7 +124,11 @@ def _memory_charges(counts: Counts, profile: Profile, memory: Memory) -> list[Ch
 
 
 def paper_energy_uj(counts: Counts) -> float:
-    """Eq. 18 to 21 of Signal-SGN: dense operations, as MACs before the first spike and times a rate after."""
+    """The energy by Eq. 18 to 21 of Signal-SGN.
+
+    Dense operations before the first spike are priced as MACs. Later ones are priced as accumulates, times
+    the firing rate.
+    """
     return _UJ_PER_PJ * sum(
         work.dense_ops * (PAPER_MAC_PJ if work.input_rate is None else work.input_rate * PAPER_ACCUMULATE_PJ)
         for layer in counts.layers

@@ -29,7 +29,7 @@ class Prices(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     neuron_update: Amount
     mac: Amount | None = None
     decay: Amount = 0.0
-    """For each state of a neuron that decays, where `neuron_update` does not include it."""
+    """The cost of each decaying state of a neuron, if `neuron_update` does not include it."""
     spike: Amount = 0.0
     message: Amount = 0.0
     """A spike is one message to each core that it reaches."""
@@ -55,7 +55,10 @@ class Memory(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Pairs of a memory's size in bytes, and the energy of reading or writing 64 bits of it."""
 
     def price_access_pj(self, values: int, bits: int) -> float:
-        """For one of `values` values: a power law between two sizes, and level beyond them."""
+        """The energy of one access to a memory of `values` values.
+
+        It follows a power law between the listed sizes, and is constant beyond them.
+        """
         sizes, energies = np.log(sorted(self.access_pj)).T
         return math.exp(np.interp(math.log(max(values * bits / 8, 1)), sizes, energies)) * bits / 64
 
@@ -70,7 +73,7 @@ class Chip(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     input_axons: Limit | None = None
     output_axons: Limit | None = None
     neuron_bytes: Annotated[int, msgspec.Meta(ge=0, le=2**20)] = 0
-    """What a neuron takes of `memory_bytes`, where neurons and synapses share it."""
+    """The bytes of `memory_bytes` that each neuron takes, if neurons and synapses share that memory."""
     threshold_bits: Bits | None = None
     sum_bits: Bits | None = None
     """The signed width of what a LIF neuron's synapses deliver in one step."""
@@ -108,7 +111,10 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 raise ValueError(f"[{table}] charges for messages or hops, which needs a [chip] table")
 
     def lacks(self, kind: Operation, operation: Operation) -> Operation | None:
-        """What keeps `operation`, in a layer of `kind`, off the chip. Synapses stay with their neurons."""
+        """What the chip lacks to run `operation` in a layer of `kind`.
+
+        Synapses run where their neurons do.
+        """
         return next((needed for needed in (kind, operation) if needed not in self.native), None)
 
 

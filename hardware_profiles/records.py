@@ -17,7 +17,7 @@ Operation = Literal[
     "clip_map",
     "tensor",
 ]
-"""What a chip either can or cannot do."""
+"""The kinds of operation that a chip may or may not support."""
 
 DESCRIPTIONS: dict[Operation, str] = {
     "lif": "leaky integrate-and-fire neurons",
@@ -45,7 +45,7 @@ class Work(msgspec.Struct, frozen=True):
     sops: Amount = 0.0
     macs: Amount = 0.0
     dense_ops: Amount = 0.0
-    """What it would take if no input and no weight were zero."""
+    """The number of operations if no input and no weight were zero."""
     input_rate: Amount | None = None
     """The firing rate that the paper multiplies `dense_ops` by. None where it counts them all as MACs."""
 
@@ -68,7 +68,7 @@ class Layer(msgspec.Struct, frozen=True):
     decays: Amount = 0.0
     """Multiplications of a neuron's current or voltage by its decay."""
     states_per_neuron: Annotated[int, msgspec.Meta(ge=0, le=2**10)] = 1
-    """The values that each update reads from memory and writes back: a voltage, and a current if it lasts."""
+    """The values that each update reads and writes back: the voltage, and the current if that persists."""
 
     @property
     def sops(self) -> float:

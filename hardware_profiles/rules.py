@@ -1,4 +1,4 @@
-"""The rules of counting. What a node is declared to be decides between SOPs and MACs, and zeros are free."""
+"""The counting rules. A source's declared kind decides between SOPs and MACs, and zeros cost nothing."""
 
 from dataclasses import dataclass
 
@@ -88,7 +88,7 @@ class Rules:
         return Work("attention", sops=products, dense_ops=dense, input_rate=rate and rate / 2)
 
     def clip_map(self, node: ClipMap) -> Work:
-        """Events are not counted by step, so each meets the mean number of entries of its channel."""
+        """Events are not recorded by step, so each is charged its channel's mean number of matrix entries."""
         applied = self.network[node.source].sites * self.activity.runs / self.clips
         entries = np.count_nonzero(node.matrix, axis=(0, 1, 2, 3)) / self.activity.steps
         macs = float((messages_of(self.network, self.activity, node.source) @ entries).sum()) / self.clips

@@ -1,4 +1,4 @@
-"""Whether thresholds and synaptic sums keep to a chip's widths, which Lava declares but does not enforce."""
+"""Checking thresholds and synaptic sums against a chip's bit widths, which Lava declares but ignores."""
 
 import math
 from collections.abc import Mapping
@@ -11,14 +11,14 @@ from netx_export.network import Network
 from netx_export.nodes import Attention, ClipMap, Cuba, Population, Projection, Relay
 
 Range = tuple[int, int]
-"""The least and the most."""
+"""The minimum and the maximum."""
 
 _ANY_VALUE = (-(2**31), 2**31 - 1)
 _TAPS_AT_ONCE = 4096
 
 
 def find_width_problems(network: Network, chip: Chip, measured: Mapping[str, Range] | None) -> list[str]:
-    """A sentence for each breach. A layer's sums are those `measured`, or else their worst case."""
+    """Describe each value that is too wide. A layer's sums are those `measured`, or else the worst case."""
     problems, bounds, measured = [], bound_sums(network), measured or {}
     for node in network.populations:
         if not isinstance(node.neuron, Cuba):
@@ -45,7 +45,7 @@ def _describe(found: str, bits: int, least: int) -> str:
 
 
 def bound_sums(network: Network) -> dict[str, Range]:
-    """For each population, what the drive of its neurons in one step stays within, whatever the inputs."""
+    """For each population, bounds on a neuron's synaptic sum in one step, whatever the inputs."""
     bits = network.input.bits
     emits = {network.input.name: (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if bits else (0, 1)}
     emits |= {node.name: (0, 1) if network.emits_spikes(node.name) else _ANY_VALUE for node in network.nodes}

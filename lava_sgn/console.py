@@ -43,8 +43,12 @@ def show_progress(shown: bool = True) -> None:
 
 
 def printable(text: str) -> str:
-    """With control characters, and the bytes of a name that are not UTF-8, spelt out as in `\\x1b`."""
+    """Escape control characters, and bytes that are not UTF-8, so that a terminal shows them as text."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def note(text: str) -> None:

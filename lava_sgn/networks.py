@@ -1,4 +1,4 @@
-"""The steps between a model and its energy, for those who want to take them one by one."""
+"""Functions for going from a model to its energy one step at a time."""
 
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,10 @@ def encode(model: ModelChoice, data: Data, limit: int | None = None) -> Integers
 
 
 def slayer_block(inputs: int, outputs: int) -> "nn.Module":
-    """Our dense layer of CUBA neurons as a module among stock SLAYER blocks, on (clips, channels, steps)."""
+    """A dense layer of CUBA neurons that mixes with SLAYER's own blocks.
+
+    It takes (clips, channels, steps).
+    """
     from lava_sgn.layers.block import Block
     from lava_sgn.layers.neurons import Style
     from lava_sgn.layers.wire import Wire

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from typing_extensions import dataclass_transform
 
 ABSENT: Any = object()
-"""The default of a key that only some results have. Reading it from the others raises AttributeError."""
+"""Marks a key that only some results have. Reading it from the others raises AttributeError."""
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -35,11 +35,11 @@ class ClassScore(Result):
 class Confusion(Result):
     classes: list[str]
     clips: list[list[int]]
-    """By true class, then by predicted class."""
+    """The number of clips, with a row for each true class and a column for each predicted one."""
 
 
 class Score(Result):
-    """Of a model on test clips. Which keys it has depends on the task."""
+    """A model's scores on test clips. The task decides which keys are present."""
 
     clips: int = ABSENT
     interval: list[float] = ABSENT
@@ -48,7 +48,7 @@ class Score(Result):
     by_class: dict[str, ClassScore] = ABSENT
     confusion: Confusion = ABSENT
     without_copies: "Score" = ABSENT
-    """On the test clips that have no exact copy in training, if some have."""
+    """If some test clips are exact copies of training clips, the scores on the others."""
     f1: float = ABSENT
     precision: float = ABSENT
     recall: float = ABSENT
@@ -72,7 +72,7 @@ class Score(Result):
 
 
 class Training(Score):
-    """A finished training and its score. It can be given wherever a model is taken."""
+    """A finished training and its scores. Pass it to any function that takes a model."""
 
     run: str = ABSENT
     epochs: int = ABSENT
@@ -98,7 +98,7 @@ class Export(Result):
     flash_bytes: int = ABSENT
     ram_bytes: int = ABSENT
     quantisation: dict[str, Any] = ABSENT
-    """For a NIR file made elsewhere: how far rounding to integers moved its spikes."""
+    """For a NIR file from another tool: how many spikes changed when it was rounded to integers."""
 
     def __fspath__(self) -> str:
         return self.file
@@ -130,7 +130,7 @@ class Verification(Result):
     passed: bool
     """Whether there were spikes to compare, and nothing differed."""
     silence: str | None
-    """Why there were no spikes to compare, if there were none."""
+    """If there were no spikes to compare, the likely cause."""
     backends: list[str]
     clips: int
     values_compared: int
@@ -206,7 +206,7 @@ class Enrolment(Result):
     added: int
     removed: list[str]
     people: dict[str, int]
-    """The number of walks of each."""
+    """The number of enrolled walks of each person."""
     refused: dict[str, str]
     """The clips that were left out, and why."""
 
@@ -216,14 +216,14 @@ class Match(Result):
     person: str | None
     distance: float | None
     refused: str = ABSENT
-    """Why the clip was not compared, if it is no walk of a plausible body."""
+    """Why the clip was not compared, if it does not show a plausible body walking."""
 
 
 class Matches(Result):
     matches: list[Match]
     threshold: float
     false_accept_rate: float | None
-    """The share of strangers' walks expected to get a name; None if the model was not calibrated."""
+    """The expected fraction of strangers' walks that get a name. None if the model was not calibrated."""
 
 
 class Figures(Result):

@@ -1,1 +1,1 @@
-"""The Network as plain data, its netx file, and its Lava Processes."""
+"""The Network as plain data, its netx, NIR and C files, and importing Lava."""

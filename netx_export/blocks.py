@@ -1,4 +1,4 @@
-"""Between a projection's taps and the full matrix of synapses that they stand for."""
+"""Converting between a projection's taps and the full matrix of synapses that they stand for."""
 
 import numpy as np
 

@@ -48,7 +48,7 @@ class ImageReader:
 
 
 def infer_input_shape(layer: Section) -> Shape:
-    """Of the images that give this layer's shape, the one whose sides are multiples of the stride."""
+    """Infer the input image's shape. If several fit, take the one whose sides are multiples of the stride."""
     kernel, groups = _read_kernel(layer)
     geometry, shape = _read_geometry(layer, (1, 1), kernel), [kernel.shape[1] * groups]
     for axis, outputs in enumerate(layer.sizes("shape")[1:]):

@@ -1,4 +1,4 @@
-"""The `/layer` groups of a stock netx file, ours or anybody's, as stock Lava would run them."""
+"""Reading the `/layer` groups of any stock netx file as the Network that stock Lava would run."""
 
 import math
 from dataclasses import replace
@@ -20,7 +20,7 @@ _WITHOUT_NEURON = Cuba(current_decay=0, voltage_decay=DECAY_UNIT, threshold=2**1
 def read_chain(
     layers: list[Section], input_bits: int, ours: bool, input_shape: Shape | None = None
 ) -> Network:
-    """In a file of `ours`, layers have names and sites. In any other, a site is a pixel."""
+    """If lava-sgn wrote the file (`ours`), its layers have names and sites. Otherwise a site is a pixel."""
     _check_kinds(layers)
     layers = [layer for layer in layers if layer.text("type") != "flatten"]
     if not layers:
@@ -56,8 +56,8 @@ def _check_kinds(layers: list[Section]) -> None:
         kind = layer.text("type")
         if kind not in _KINDS:
             raise layer.refusal(
-                f'is of type "{kind}", which cannot be run. The types that can are {", ".join(_KINDS)}. '
-                f"Keep to the {position} layers before it, with --layers {position}"
+                f'is of type "{kind}", which cannot be run. The supported types are {", ".join(_KINDS)}. To '
+                f"run only the layers before it, add --layers {position}"
             )
         if kind == "input" and position:
             raise layer.refusal("is an input layer, but not the first layer")

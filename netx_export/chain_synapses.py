@@ -55,7 +55,7 @@ def dense_projections(
 
 
 def _refuse_lost_weights(layer: Section, matrices: list[Integers]) -> None:
-    """For a layer whose weights are all 0 once netx has rescaled them."""
+    """Refuse a layer whose weights are not 0 in the file, but all become 0 when netx rescales them."""
     values = matrices[0][matrices[0] != 0]
     if values.size and values[:2].tolist() != [STANDS_FOR_ZERO]:
         least, most = min(int(m.min()) for m in matrices), max(int(m.max()) for m in matrices)
@@ -73,7 +73,7 @@ def _matrix(layer: Section, key: str, rows: int, columns: int) -> Integers:
 
 
 def _delays(layer: Section, shape: tuple[int, ...]) -> Integers:
-    """One for each synapse. As in netx, a vector is the neurons' if it can be, else the inputs'."""
+    """One delay per synapse. As in netx, a vector is per neuron if its length allows, and else per input."""
     delays = layer.integers("delay", low=0).clip(max=DELAY_MAX).astype(np.int16)
     if delays.shape == shape[:1]:
         delays = delays[:, None]

@@ -73,7 +73,7 @@ def _neurons(node: Node) -> Group | None:
 
 
 def _bias(node: Node, shape: Shape) -> Integers | None:
-    """One for each neuron or, in an image, one for each channel if that will do, else Lava's (W, H, C)."""
+    """The bias per neuron or, for an image, per channel if possible and else as Lava's (W, H, C)."""
     if not isinstance(node, Population) or node.bias is None:
         return None
     bias = node.bias.astype(np.int16)

@@ -1,4 +1,4 @@
-"""numba functions whose machine code is cached where only this user can write, or else not at all."""
+"""Compiling numba functions, with their machine code cached only in a folder that no other user can write."""
 
 import os
 import stat
@@ -47,7 +47,7 @@ def cached_njit(**options: Any) -> Callable[[Function], Function]:
 
 
 def _cache_folders(asked: str) -> Iterator[str]:
-    """numba's own choice, then our cache folder, then one of this user's among the temporary files."""
+    """The folders to try: numba's own choice, lava-sgn's cache, and a private temporary folder."""
     yield asked
     with suppress(OSError):
         yield from _make_private(user_cache_path("lava-sgn") / "numba")

@@ -1,4 +1,4 @@
-"""Writing a Network as a netx file, and reading anybody's. docs/file-format.md has the layout."""
+"""Writing a Network as a netx file, and reading any netx file. docs/file-format.md describes the format."""
 
 import json
 import math
@@ -53,11 +53,12 @@ def read(
     layers: int | None = None,
     input_shape: tuple[int, ...] | None = None,
 ) -> Network:
-    """Read a netx file, running no code from it.
+    """Read a netx file, without running any code from it.
 
-    A file made elsewhere does not say whether its input is graded: give `input_bits` if it is. `layers` keeps
-    only the first so many groups of a chain, input and flatten included, as netx's `num_layers` does.
-    `input_shape`, (C, H, W), is for a file that starts with a strided convolution, and so fits several sizes.
+    A file from another tool does not say whether its input is spikes. Give `input_bits` if it is not.
+    `layers` keeps only that many layer groups, counting input and flatten layers, as netx's `num_layers`
+    does. `input_shape` is (C, H, W). It is for a file that starts with a strided convolution, which several
+    input sizes would fit.
     """
     if not Path(path).is_file():
         raise InputError(f"There is no file {path}. Give the path of a .net file.")
@@ -89,7 +90,9 @@ def _read_ours(root: hdf5.Section, input_bits: int | None, layers: int | None) -
     elif layers is None:
         network = read_graph(root, bits, steps)
     else:
-        raise InputError("It is a graph, and only a chain can be cut short. Leave the number of layers out.")
+        raise InputError(
+            "It is in the graph form, and --layers works only on a chain of layers. Leave --layers out."
+        )
     return replace(network, steps=steps, metadata=_metadata(header))
 
 
@@ -115,9 +118,9 @@ def check_slayer_shape(network: Network, found: tuple[int, ...]) -> None:
 
 
 def slayer_inputs(network: Network, array: NDArray[Any]) -> Integers:
-    """Whole numbers in SLAYER's order, (clips, ..., steps), as a back end's (clips, steps, sites, channels).
+    """Convert integers from SLAYER's axis order, (clips, ..., steps), to (clips, steps, sites, channels).
 
-    The axes between are those of the file's input layer, (C, H, W) or (C,), or all of them flattened.
+    The middle axes are those of the file's input layer, (C, H, W) or (C,), or all of them flattened.
     """
     source = network.input
     check_slayer_shape(network, array.shape)

@@ -12,7 +12,7 @@ from netx_export.nodes import Attention, ClipMap, Cuba, Input, Node, Population,
 
 
 def graph_groups(network: Network) -> dict[str, Any]:
-    """There is no `/layer`, so that stock netx fails on the file and does not run some other network."""
+    """The groups to write. There is no `/layer`, so stock netx fails instead of running a wrong network."""
     return {
         "input": _stored(network.input),
         "node": [_stored(node) for node in network.nodes],

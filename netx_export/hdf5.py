@@ -79,7 +79,7 @@ class Section:
         return int(values.item())
 
     def sizes(self, *keys: str) -> tuple[int, ...]:
-        """The extents of a layer, from one entry or several."""
+        """Read a layer's shape from one entry or several."""
         sizes = tuple(size for key in keys for size in self.integers(key, low=1).ravel().tolist())
         if not 0 < len(sizes) <= 3 or math.prod(sizes) > MAX_NEURONS:
             raise self.refusal(f"has shape {sizes[:4]}; the limits are 3 axes and {MAX_NEURONS:,} neurons")
@@ -87,7 +87,7 @@ class Section:
 
 
 def check_neurons(neurons: int) -> None:
-    """Neurons take no room in a file, and some tens of bytes each to simulate."""
+    """Refuse too many neurons. They take no room in a file, but tens of bytes each to simulate."""
     if neurons > MAX_NEURONS:
         raise InputError(f"The network has {neurons:,} inputs and neurons, and the limit is {MAX_NEURONS:,}.")
 

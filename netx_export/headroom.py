@@ -9,12 +9,12 @@ from netx_export.nodes import DECAY_UNIT, STATE_LIMIT, STATE_SHIFT, Cuba
 
 
 def count_held_steps(kept: int, steps: int | None) -> float:
-    """How many steps' input a sum holds at most, if it keeps `kept` / 4096 of itself each step."""
+    """How many steps' worth of input a leaky sum can hold, if it keeps `kept` / 4096 of itself each step."""
     return min(DECAY_UNIT / (DECAY_UNIT - kept) if kept < DECAY_UNIT else math.inf, steps or math.inf)
 
 
 def readout_headroom(network: Network) -> float:
-    """The voltage limit, over the most that any input could drive one of our readouts to."""
+    """The ratio of the voltage limit to the highest voltage that any input could give the readout."""
     output = network.output
     assert isinstance(output.neuron, Cuba)
     reach = np.zeros((2, output.channels)) + (0 if output.bias is None else np.abs(output.bias))

@@ -37,6 +37,10 @@ def is_importable() -> bool:
         return False
 
 
+def is_offline() -> bool:
+    return os.environ.get("LAVA_SGN_OFFLINE", "0") not in ("", "0")
+
+
 def install(wheels: Path | None = None) -> Path:
     """The cache folder that holds Lava, filled first if need be, from the package index or from `wheels`.
 
@@ -45,7 +49,7 @@ def install(wheels: Path | None = None) -> Path:
     folder = user_cache_path("lava-sgn") / "lava-nc-0.10.0-dl-0.6.0"
     if folder.is_dir():
         return folder
-    if wheels is None and os.environ.get("LAVA_SGN_OFFLINE", "0") not in ("", "0"):
+    if wheels is None and is_offline():
         raise InputError(
             f"Lava is not installed, and LAVA_SGN_OFFLINE forbids a download. {_WITHOUT_NETWORK}"
         )

@@ -7,7 +7,7 @@ import numpy as np
 from netx_export.nodes import WEIGHT_MAX, WEIGHT_MIN, Integers
 
 STANDS_FOR_ZERO = 256
-"""netx cannot load a matrix of zeros, but turns one whose only other entry is this into zeros."""
+"""netx cannot load a matrix of zeros. But it turns a matrix with only this one non-zero entry into zeros."""
 
 
 def as_lava_uses(*matrices: Integers) -> list[tuple[Integers, int]]:

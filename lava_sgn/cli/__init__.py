@@ -1,1 +1,1 @@
-"""The command line: flags in, tables or JSON out. Heavy libraries load inside the commands."""
+"""The command line: it parses flags, and prints tables or JSON. Slow imports wait until a command runs."""

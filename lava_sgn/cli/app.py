@@ -14,7 +14,7 @@ from lava_sgn.cli.shared import working
 from netx_export.errors import InputError, RunError
 
 app = typer.Typer(
-    help="Turn skeleton clips and arrays into spiking networks, and count what they cost on a chip.",
+    help="Train spiking networks on skeleton clips, videos or arrays, and estimate their energy on a chip.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -47,9 +47,9 @@ def _show_progress(context: typer.Context) -> None:
 
 
 def keep_freed_memory() -> None:
-    """glibc hands large blocks back to the system, and each training step would have to fault them in again.
+    """Stop glibc from returning freed memory to the system, since each training step would fault it in again.
 
-    This cannot be undone, so it is for the command's own process only.
+    This cannot be undone, so it is done only in the command's own process.
     """
     if platform.libc_ver()[0] == "glibc":
         mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3

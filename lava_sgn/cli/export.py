@@ -10,8 +10,8 @@ from lava_sgn.cli.quantisation import Dt, show_quantisation
 from lava_sgn.cli.shared import AsJson, InputBits, ModelPath, emit
 
 _FORMS = {
-    "netx": "a chain that stock netx loads",
-    "graph": "the graph form, which stock netx does not load",
+    "netx": "a chain of layers, which Lava's own netx can load",
+    "graph": "lava-sgn's graph form, which Lava's own netx cannot load",
     "nir": "a NIR graph",
     "c": "C99, for {flash_bytes:,} bytes of flash and {ram_bytes:,} of RAM. Start with example.c",
 }
@@ -20,9 +20,15 @@ _FORMS = {
 def export(
     model: ModelPath,
     out: Annotated[Path, Option(metavar="PATH", help="A .net or .nir file, or the folder for C.")],
-    format: Annotated[str | None, Option(metavar="netx|nir|c", help="By default, the suffix says.")] = None,
+    format: Annotated[
+        str | None, Option(metavar="netx|nir|c", help="By default, chosen by the suffix of --out.")
+    ] = None,
     inputs: Annotated[
-        Path | None, Option(metavar="FILE.npy", help="For a NIR file made elsewhere: inputs to quantise for.")
+        Path | None,
+        Option(
+            metavar="FILE.npy",
+            help="For a NIR file from another tool: typical inputs, to set the quantisation.",
+        ),
     ] = None,
     input_bits: InputBits = None,
     dt: Dt = None,

@@ -8,14 +8,16 @@ from typer import Argument, Option
 import lava_sgn
 from lava_sgn.cli.shared import AsJson, ModelPath, emit, print_table
 
-GalleryFile = Annotated[Path, Option(metavar="FILE", help="The enrolled people's embeddings.")]
+GalleryFile = Annotated[
+    Path, Option(metavar="FILE", help="The file that holds the enrolled people's embeddings.")
+]
 
 
 def enrol(
     gallery: GalleryFile,
     model: Annotated[Path | None, Argument(metavar="MODEL", help="A gait model's run or .net file.")] = None,
     data: Annotated[Path | None, Argument(metavar="DATA", help="Walks, in a folder for each person.")] = None,
-    person: Annotated[str | None, Option(metavar="NAME", help="All of DATA is this person's.")] = None,
+    person: Annotated[str | None, Option(metavar="NAME", help="Enrol all of DATA under this name.")] = None,
     remove: Annotated[
         list[str] | None, Option(metavar="NAME", help="Remove this person; needs no MODEL. Repeatable.")
     ] = None,
@@ -32,15 +34,18 @@ def identify(
     gallery: GalleryFile,
     false_accept_rate: Annotated[
         float | None,
-        Option(metavar="SHARE", help="The share of strangers' walks that may get a name. 0.025 by default."),
+        Option(
+            metavar="SHARE",
+            help="The fraction of strangers' walks that may be given a name. 0.025 by default.",
+        ),
     ] = None,
     threshold: Annotated[
         float | None,
-        Option(help="In place of a rate: the distance, 0 to 2, beyond which a walker is unknown."),
+        Option(help="Instead of a rate: the distance, from 0 to 2, beyond which a walker is unknown."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Name the enrolled person who walks in each clip, or say unknown."""
+    """Name the enrolled person who walks in each clip, or answer "unknown"."""
     result = lava_sgn.identify(
         model, clips, gallery=gallery, threshold=threshold, false_accept_rate=false_accept_rate
     )
@@ -57,7 +62,7 @@ def _show_gallery(result: dict[str, Any]) -> None:
 
 def _show_refused(refused: dict[str, str]) -> None:
     for clip, reason in refused.items():
-        print(f"{clip}: refused, as {reason}")
+        print(f"{clip}: refused, because {reason}")
 
 
 def _show_matches(result: dict[str, Any]) -> None:
@@ -68,7 +73,7 @@ def _show_matches(result: dict[str, Any]) -> None:
             print(f"{match['clip']}: {match['person'] or 'unknown'} (distance {match['distance']:.3g})")
     rate = result["false_accept_rate"]
     expected = (
-        "This model does not know how many strangers that names; train it again to find out."
+        "This model cannot estimate how many strangers get a name. Train it again to find out."
         if rate is None
         else f"With this gallery, expect about {100 * rate:.3g} % of strangers' walks to get a name."
     )

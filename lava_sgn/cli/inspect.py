@@ -23,7 +23,7 @@ def inspect(
     clip: ClipId = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what is in DATA, and what is wrong with it."""
+    """Show what is read from DATA, and any problems with it."""
     emit(lava_sgn.inspect(data, layout, protocol, plot, clip), as_json, _show_data)
 
 
@@ -65,5 +65,5 @@ def _show_recordings(recordings: list[dict[str, Any]]) -> None:
         first = ["{label} {start}-{end}".format(**stretch) for stretch in one["stretches"][:_STRETCHES_SHOWN]]
         fps = f"{one['fps']:g}" if one["fps"] else "?"
         rows.append([one["id"], one["split"], one["frames"], fps, len(one["stretches"]), ", ".join(first)])
-    print_table(["recording", "split", "frames", "fps", "stretches", "the first"], rows)
+    print_table(["recording", "split", "frames", "fps", "stretches", "first ones"], rows)
     print("--json lists every recording and stretch.")

@@ -6,13 +6,16 @@ from typing import Annotated, Any
 import typer
 
 from lava_sgn.cli.shared import AsJson, emit, print_table
+from lava_sgn.console import plural
 
 Videos = Annotated[list[Path], typer.Argument(metavar="VIDEO...", help="Videos, or folders of them.")]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the clips, one JSON file a video.")]
+Out = Annotated[
+    Path, typer.Option(metavar="DIR", help="The folder to write to. Each video gets one JSON file.")
+]
 
 
 def poses(videos: Videos, out: Out, as_json: AsJson = False) -> None:
-    """Save the skeletons of the people in videos."""
+    """Estimate the poses of the people in videos, and save them as JSON clips."""
     from lava_sgn.commands.poses import poses as save_poses
 
     emit(save_poses(videos, out), as_json, _show)
@@ -24,4 +27,4 @@ def _show(result: dict[str, Any]) -> None:
         for clip in result["files"]
     )
     print_table(["file", "frames", "fps", "with a pose", "people"], rows)
-    print(f"\nSaved {result['clips']:,} clip{'s' * (result['clips'] != 1)} in {result['out']}")
+    print(f"\nSaved {plural(result['clips'], 'clip')} in {result['out']}")

@@ -25,7 +25,8 @@ Hardware = Annotated[
 References = Annotated[
     list[Path] | None,
     typer.Option(
-        metavar="RUN|FILE", help="A run, a .net file or a profile's .json, to set beside it. Repeatable."
+        metavar="RUN|FILE",
+        help="A model to compare with: a run, a .net file, or saved output of profile --json. Repeatable.",
     ),
 ]
 
@@ -35,22 +36,32 @@ def profile(
     data: DataPath,
     hardware: Hardware = None,
     reference: References = None,
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report as one page.")] = None,
-    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a row for each layer.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the report as one HTML file.")
+    ] = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write each layer's counts and energy as CSV.")
+    ] = None,
     limit: Limit = None,
     backend: Annotated[
-        str, typer.Option(metavar="engine|lava|c", help="What to count events in.")
+        str,
+        typer.Option(
+            metavar="engine|lava|c",
+            help="What runs the network: lava-sgn's simulator, Lava, or the C export.",
+        ),
     ] = "engine",
     input_bits: InputBits = None,
     layers: Layers = None,
     labels: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.npy", help="For a file made elsewhere: each clip's class, from 0."),
+        typer.Option(
+            metavar="FILE.npy", help="For a file from another tool: each clip's class index, from 0."
+        ),
     ] = None,
     dt: Dt = None,
     as_json: AsJson = False,
 ) -> None:
-    """Count a model's events, estimate its energy, and fit it to Loihi."""
+    """Count a model's operations, estimate its energy, and check whether it fits on Loihi."""
     result = lava_sgn.profile(
         model,
         data,
@@ -86,7 +97,7 @@ def show(result: dict[str, Any]) -> None:
         print(f"Energy, {name}: {say.figure(result['energy_uj'][name])} uJ")
         for operation, amount in result["host_energy_uj"][name].items():
             print(f"  of which {say.figure(amount)} uJ on the host, for {DESCRIPTIONS[operation]}")
-    print(f"Energy by the paper's formula: {say.figure(result['paper_energy_uj'])} uJ\n")
+    print(f"Energy by the Signal-SGN paper's formula: {say.figure(result['paper_energy_uj'])} uJ\n")
     _show_fit(result)
     _show_references(result)
     for line in (*(say.trouble(layer) for layer in result["layers"] if layer["state"]), *result["notes"]):

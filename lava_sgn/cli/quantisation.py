@@ -1,4 +1,4 @@
-"""What the commands that take a NIR file made elsewhere have in common."""
+"""The flag and the output that are shared by commands that take a NIR file from another tool."""
 
 from typing import Annotated, Any
 
@@ -9,7 +9,9 @@ from lava_sgn.cli.shared import print_table
 Dt = Annotated[
     float | None,
     Option(
-        "--dt", metavar="SECONDS", help="For a NIR file made elsewhere: the step that it was trained with."
+        "--dt",
+        metavar="SECONDS",
+        help="For a NIR file from another tool: the time step that it was trained with.",
     ),
 ]
 
@@ -19,8 +21,9 @@ def show_quantisation(result: dict[str, Any]) -> None:
         return
     scale = "" if drift["input_scale"] == 1 else f" and inputs times {drift['input_scale']:.4g}"
     print(
-        f"\nQuantised to Loihi's integers, with dt = {drift['dt_s']:g}{scale}. Against NIR's own equations:"
+        f"\nQuantised to Loihi's integers, with dt = {drift['dt_s']:g}{scale}. Compared with the "
+        "unquantised network:"
     )
     rows = [(row["name"], row["nir_spikes"], row["spikes"], row["differing"]) for row in drift["layers"]]
     print_table(("layer", "spikes in NIR", "quantised", "differing"), rows)
-    print(f"The answer differs on {drift['answers_differing']:,} of {drift['clips']:,} clips.")
+    print(f"The predicted class differs on {drift['answers_differing']:,} of {drift['clips']:,} clips.")

@@ -1,4 +1,4 @@
-"""Arguments that several commands take, and the way that they all print."""
+"""The arguments that several commands share, and how results are printed."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -10,27 +10,37 @@ import typer
 
 from lava_sgn.console import printable
 
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A run folder, or a .net or .nir file.")]
+ModelPath = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A folder that train wrote (a run), or a .net or .nir file.")
+]
 DataPath = Annotated[Path, typer.Argument(metavar="DATA", help="A folder or file of clips.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-LayoutName = Annotated[str | None, typer.Option(metavar="NAME|FILE", help="The skeleton's joints and bones.")]
+LayoutName = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME|FILE",
+        help="The skeleton: a built-in name such as coco17, a TOML file, or none for plain arrays.",
+    ),
+]
 Protocol = Annotated[
     str | None,
-    typer.Option(help="How to split: the data set's own, or validation to leave the test split untouched."),
+    typer.Option(
+        help="The split to use: one that the data set defines, or validation to leave the test clips out."
+    ),
 ]
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use only the first N clips.")]
 InputBits = Annotated[
     int | None,
-    typer.Option(min=0, max=24, help="For a file made elsewhere: the bits of a graded input."),
+    typer.Option(min=0, max=24, help="For a file from another tool: the bits of an input, if not spikes."),
 ]
 Layers = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="For a netx file made elsewhere: run only its first N layers."),
+    typer.Option(min=1, metavar="N", help="For a netx file from another tool: run only its first N layers."),
 ]
 
 
 working = ExitStack()
-"""Holds the progress that stands for whatever has none of its own, until the command prints."""
+"""Holds the progress display of the command as a whole, until its result is printed."""
 
 
 def emit(result: dict[str, Any], as_json: bool, show: Callable[[dict[str, Any]], None]) -> None:
@@ -43,7 +53,7 @@ def emit(result: dict[str, Any], as_json: bool, show: Callable[[dict[str, Any]],
 
 
 def _printable(value: Any) -> Any:
-    """With every text, however deep, made safe for a terminal."""
+    """Make every string in a nested value safe to print in a terminal."""
     if isinstance(value, dict):
         return {_printable(key): _printable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

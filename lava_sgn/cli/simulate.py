@@ -17,10 +17,14 @@ def simulate(
     model: ModelPath,
     data: DataPath,
     backend: Annotated[
-        str, Option(metavar="engine|lava|c", help="Our own simulator, Lava's, or the exported C.")
+        str,
+        Option(
+            metavar="engine|lava|c",
+            help="What runs the network: lava-sgn's simulator, Lava, or the C export.",
+        ),
     ] = "engine",
     limit: Limit = None,
-    save_spikes: Annotated[Path | None, Option(metavar="FILE.npz", help="Keep every layer's spikes.")] = None,
+    save_spikes: Annotated[Path | None, Option(metavar="FILE.npz", help="Save every layer's spikes.")] = None,
     input_bits: InputBits = None,
     layers: Layers = None,
     dt: Dt = None,
@@ -46,14 +50,18 @@ def verify(
     limit: Limit = None,
     c: Annotated[bool, Option("--c", help="Compare the exported C too.")] = False,
     net: Annotated[
-        Path | None, Option(metavar="FILE.net", help="For a run: check this file, not a fresh export.")
+        Path | None,
+        Option(metavar="FILE.net", help="Compare the run with this file, instead of a fresh export."),
     ] = None,
     input_bits: InputBits = None,
     layers: Layers = None,
     dt: Dt = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check that torch (for a run), the engine and Lava emit the same spikes. Exits with 1 if not."""
+    """Check that the trained model, lava-sgn's simulator and Lava emit the same spikes.
+
+    Exits with 1 if not.
+    """
     result = lava_sgn.verify(
         model, data, limit=limit, net=net, input_bits=input_bits, layers=layers, dt=dt, c=c
     )

@@ -12,14 +12,16 @@ from lava_sgn.cli.train import Assignments, ConfigFile, Device, Epochs, Seed
 
 
 def demo(
-    data: Annotated[Path | None, Argument(metavar="[DATA]", help="Clips; synthetic ones by default.")] = None,
+    data: Annotated[
+        Path | None, Argument(metavar="[DATA]", help="A folder of clips. By default, synthetic ones.")
+    ] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="A new folder; lava-sgn-demo by default.")] = None,
     layout: LayoutName = None,
     epochs: Epochs = None,
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Train, export, run in Lava and report, all in one go."""
+    """Train a small model, export it, check it in Lava, and write a report."""
     result = lava_sgn.demo(data, out=out, layout=layout, epochs=epochs, device=device)
     emit(result, as_json, _show_demo)
     if result["spikes_differing"] or result["scores_differing"]:
@@ -52,7 +54,7 @@ def ablate(
     table: Annotated[int, Option(metavar="N", help="The table's number in the paper.")],
     paper: Annotated[str, Option(help="signal-sgn or gait.")] = "signal-sgn",
     out: Annotated[Path | None, Option(metavar="DIR", help="runs/PAPER-table-N by default.")] = None,
-    row: Annotated[list[int] | None, Option(metavar="N", help="Only this row; repeatable.")] = None,
+    row: Annotated[list[int] | None, Option(metavar="N", help="Train only this row. Repeatable.")] = None,
     layout: LayoutName = None,
     protocol: Protocol = None,
     epochs: Epochs = None,
@@ -89,5 +91,5 @@ def explain(
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the pictures.")],
     as_json: AsJson = False,
 ) -> None:
-    """Draw the papers' figures for one clip."""
+    """Draw what a model does with one clip: its spikes, and the joints that matter."""
     emit(lava_sgn.explain(model, clip, out), as_json, lambda result: print(*result["figures"], sep="\n"))

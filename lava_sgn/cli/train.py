@@ -9,8 +9,10 @@ import lava_sgn
 from lava_sgn.cli.gait import show_ranks
 from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, Protocol, emit, print_table
 
-Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting.")]
-Epochs = Annotated[int | None, Option(min=1, help="By default, set by the size of the data.")]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting. Repeatable.")
+]
+Epochs = Annotated[int | None, Option(min=1, help="By default, chosen from the amount of data.")]
 Seed = Annotated[int | None, Option(min=0, help="0 by default.")]
 Device = Annotated[str, Option(help="auto, cpu or cuda.")]
 ConfigFile = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset, or a TOML file of settings.")]
@@ -22,37 +24,51 @@ def train(
     model: Annotated[
         str | None,
         Option(
-            help="edge (default), signal-sgn; for arrays sequence; for recordings live; for walks "
-            "gait-edge (default), gaitmixer, gaitformer, gaitgraph."
+            help="For skeleton clips, edge (default) or signal-sgn. For arrays, sequence. For long "
+            "recordings, live. For walks, gait-edge (default), gaitmixer, gaitformer or gaitgraph."
         ),
     ] = None,
-    neurons: Annotated[str | None, Option(help="slayer (default), float or relu.")] = None,
-    kernels: Annotated[str | None, Option(help="fused (default), or stock for SLAYER's own code.")] = None,
+    neurons: Annotated[
+        str | None,
+        Option(
+            help="slayer (default): integer spiking neurons, which can be exported. float: floating-point "
+            "spiking neurons. relu: no spikes."
+        ),
+    ] = None,
+    kernels: Annotated[
+        str | None, Option(help="fused (default): compiled kernels. stock: SLAYER's own, slower code.")
+    ] = None,
     stream: Annotated[
         str | None,
         Option(
-            help="joint, bone, joint-motion, bone-motion, pose, offset, distance, or several with commas."
+            help="The input features: joint, bone, joint-motion, bone-motion, pose, offset or distance. "
+            "Separate several with commas."
         ),
     ] = None,
     wavelet: Annotated[
-        str | None, Option(help="A gait model's wavelet stream: morl, mexh, gaus1, shan, cmor or none.")
+        str | None, Option(help="The wavelet of a gait model: morl, mexh, gaus1, shan, cmor or none.")
     ] = None,
     layout: LayoutName = None,
     protocol: Protocol = None,
     epochs: Epochs = None,
     seed: Seed = None,
-    seeds: Annotated[int | None, Option(metavar="N", help="Train with N seeds, and give the mean.")] = None,
+    seeds: Annotated[int | None, Option(metavar="N", help="Train with N seeds, and report the mean.")] = None,
     folds: Annotated[
         str | None,
         Option(metavar="K|people", help="Cross-validate on K folds, or leave out each person in turn."),
     ] = None,
-    init: Annotated[Path | None, Option(metavar="MODEL", help="Start from this run or .net file.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Go on with the training in RUN.")] = False,
+    init: Annotated[
+        Path | None, Option(metavar="MODEL", help="Start from the weights of this run or .net file.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the training in RUN.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in RUN.")] = False,
     config: ConfigFile = None,
     assignments: Assignments = None,
     energy_budget: Annotated[
-        float | None, Option(metavar="UJ", help="Size edge to this energy at 45 nm.")
+        float | None,
+        Option(
+            metavar="UJ", help="Choose the size of edge so that a clip costs at most this many uJ at 45 nm."
+        ),
     ] = None,
     device: Device = "auto",
     as_json: AsJson = False,
@@ -93,7 +109,7 @@ def evaluate(
     protocol: Protocol = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score a model on the test clips, or several fused."""
+    """Score a model, or an ensemble of several, on the test clips."""
     emit(lava_sgn.evaluate(models, data, protocol=protocol), as_json, show_score)
 
 

@@ -44,9 +44,9 @@ def ablate(
     settings: Mapping[str, Any] | None = None,
     device: str = "auto",
 ) -> Ablation:
-    """Train each row as `out/row-N`, and write `out/table.md`. Calling it again goes on where it stopped.
+    """Train each row of a paper's ablation table as `out/row-N`, and write `out/table.md`.
 
-    `rows` picks some of them, counted from 1, so that machines can share the work.
+    Call it again to resume. `rows` selects some rows, counted from 1, so that machines can share the work.
     """
     chosen = _read_table(paper, table)
     out = Path(out or f"runs/{paper}-table-{table}")

@@ -31,8 +31,9 @@ def demo(
 ) -> Demo:
     """Train `edge` briefly, export it, check it in Lava, and report its cost beside two other networks.
 
-    Those are its float twin, and its rival: a ReLU network that sees each clip once. Last, a small
-    `live` model learns to find actions in recordings: those of `data`, or else synthetic ones.
+    Those are the same network with floating-point neurons, and a ReLU network that processes each clip in one
+    step. Finally, a small `live` model is trained to find actions in recordings: those of `data` if it has
+    any, or else synthetic ones.
 
     Without `data`, it makes synthetic clips. Without `out`, it writes to a new folder, `lava-sgn-demo`.
     """
@@ -52,7 +53,7 @@ def demo(
     for neurons in ("slayer", "float"):
         console.note(f"Training with {neurons} neurons.")
         train_edge(out / neurons, neurons=neurons)
-    console.note("Training the rival: a ReLU network that sees each clip once.")
+    console.note("Training a non-spiking network to compare with.")
     train_edge(out / PRESET, config=PRESET)
     net, report = out / "edge.net", out / "report.html"
     export(out / "slayer", net)

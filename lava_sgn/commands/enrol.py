@@ -39,10 +39,11 @@ def enrol(
     person: str | None = None,
     remove: str | Sequence[str] = (),
 ) -> Enrolment:
-    """Remove the people in `remove`, which needs no model, and then add the walks that are not in yet.
+    """Remove the people named in `remove`, and then add any walks that are not enrolled yet.
 
-    The walks are DATA's gallery split, or else all of it. Each is named by its folder, or by `person`.
-    A clip that is no walk of a plausible body is left out, and listed in `refused`.
+    The walks are DATA's gallery split, or all of DATA if it has none. Each is enrolled under the name of its
+    folder, or under `person`. A clip that does not show a plausible body walking is left out, and listed in
+    `refused`. Removing needs no model.
     """
     removed = list(dict.fromkeys([remove] if isinstance(remove, str) else remove))
     if (model is None) != (data is None) or (data is None and (person is not None or not removed)):
@@ -82,7 +83,7 @@ def _embed_named_walks(model: Model, data: Data, person: str | None) -> _Walks:
 
 
 def _add_walks(gallery: Gallery, walks: _Walks, model: Model, path: Path) -> int:
-    """They take the place of their people's walks in the wrong unit of length, which match nobody."""
+    """Add the walks, replacing any that these people have enrolled in the wrong unit of length."""
     gallery.check_size(walks.embeddings.shape[1], path)
     enrolled, people = gallery.stack()
     unconverted = find_unconverted(model, enrolled, walks.clips)

@@ -1,4 +1,4 @@
-"""`evaluate`: the score of a model, or of several fused."""
+"""`evaluate`: the score of a model, or of an ensemble."""
 
 from collections.abc import Iterable, Sequence
 from os import PathLike
@@ -44,7 +44,7 @@ def evaluate(
 
 
 def outputs(model: ModelChoice, clips: Data | Sequence[str | PathLike[str]]) -> NDArray[np.float64]:
-    """The readout's values for each clip, (clips, outputs): logits, embeddings, or your own task's."""
+    """The model's raw outputs, (clips, outputs): logits, embeddings, or your own task's values."""
     opened = open_model(model)
     dataset = open_clips(clips, opened.own_card.layout, channels=opened.own_card.channels)
     return task_of(opened).outputs_with_progress(opened, dataset)

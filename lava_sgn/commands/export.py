@@ -26,11 +26,12 @@ def export(
     input_bits: int | None = None,
     dt: float | None = None,
 ) -> Export:
-    """Write the integer network, with all that prediction needs.
+    """Write the integer network, with everything that prediction needs.
 
-    `format` is "netx", "nir" or "c", and by default follows the suffix of `out`. A NIR file made elsewhere is
-    quantised for the array `inputs`, and the result says how far that moved its spikes. Without one, it is
-    taken to be given spikes, or whole numbers of `input_bits`.
+    `format` is "netx", "nir" or "c", and by default follows the suffix of `out`.
+
+    A NIR file from another tool is quantised to suit the array `inputs`, and the result says how many spikes
+    that changed. Without `inputs`, its inputs are assumed to be spikes, or integers of `input_bits` bits.
     """
     out = Path(out)
     format = _settle_format(format, out)
@@ -80,11 +81,13 @@ def _settle_format(format: str | None, out: Path) -> str:
 def _open(
     run: ModelChoice, inputs: Data | None, input_bits: int | None, dt: float | None
 ) -> tuple[Model, dict[str, Any]]:
-    """The model, and what there is to say of quantising it."""
+    """Open the model. If it had to be quantised, also return what that changed."""
     if inputs is None:
         return open_model(run, input_bits, dt_s=dt), {}
     if Path(run).suffix.lower() == ".nir":
         workload = open_workload(run, inputs, input_bits=input_bits, dt_s=dt)
         if workload.model.circuit:
             return workload.model, workload.quantisation()
-    raise InputError(f"--inputs is for NIR files made elsewhere, and {Path(run)} is none. Leave it out.")
+    raise InputError(
+        f"--inputs is only for NIR files from other tools, and {Path(run)} is not one. Leave it out."
+    )

@@ -1,4 +1,4 @@
-"""`identify`: who of a gallery walks in each clip, if anybody."""
+"""`identify`: which enrolled person walks in each clip, if any."""
 
 from collections.abc import Sequence
 from os import PathLike
@@ -14,7 +14,7 @@ from lava_sgn.data.layout import Layout
 from lava_sgn.data.listing import list_clips
 from lava_sgn.data.load import announce_problems
 from lava_sgn.data.parse import Parser
-from lava_sgn.data.problems import count_names, printable
+from lava_sgn.data.problems import as_text, count_names
 from lava_sgn.data.store import in_memory
 from lava_sgn.results import Match, Matches
 from lava_sgn.stored import ModelChoice
@@ -34,11 +34,13 @@ def identify(
     threshold: float | None = None,
     false_accept_rate: float | None = None,
 ) -> Matches:
-    """The person of the nearest enrolled walk, or None if that is farther than the threshold.
+    """For each clip, name the person with the nearest enrolled walk, or None if that is beyond the threshold.
 
-    The threshold is set so that `false_accept_rate` of strangers' walks, by default 0.025, get a name in a
-    gallery of this size. Or give `threshold` itself, a distance from 0 to 2. A clip that is no walk of a
-    plausible body gets no name and no distance, and its `refused` says why.
+    The threshold is set so that, with a gallery of this size, the fraction `false_accept_rate` of strangers'
+    walks get a name. The default is 0.025. Alternatively give `threshold`, a distance from 0 to 2.
+
+    A clip that does not show a plausible body walking gets no name and no distance, and its `refused` says
+    why.
     """
     check_choice(threshold, false_accept_rate)
     opened, stored = open_gait_model(model), read_gallery(Path(gallery))
@@ -51,8 +53,9 @@ def identify(
     stored.check_size(probes.shape[1], Path(gallery))
     if wrong := sorted(set(people[find_unconverted(opened, enrolled, walks.take(reasons == ""))].tolist())):
         raise InputError(
-            f"{gallery} holds walks that were enrolled in another unit of length than the model's, and are "
-            f"useless: those of {count_names(wrong, 'name')}. Enrol these people again, or remove them."
+            f"{gallery} holds walks that were enrolled in another unit of length than the model's, and "
+            f"cannot be matched: those of {count_names(wrong, 'name')}. Enrol these people again, or remove "
+            "them."
         )
     threshold, rate = choose_threshold(opened, enrolled, people, threshold, false_accept_rate)
     matches = []
@@ -74,7 +77,10 @@ def identify(
 def _open_walks(
     clips: Data | Sequence[str | PathLike[str]], layout: Layout
 ) -> tuple[Dataset, dict[int, Match]]:
-    """The clips that show a body, and by their place among all, the others. No poses are left in a cache."""
+    """Return the clips that show a body, and a refusal for each other clip by its index.
+
+    Nothing is cached.
+    """
     if (paths := clip_paths(clips)) is None:
         walks = open_clips(clips, layout)
         given: Any = clips
@@ -86,7 +92,7 @@ def _open_walks(
         raise InputError("No clip was given. Name at least one walk.")
     parser = Parser(layout, keep=False)
     store = in_memory(parser.read_all(sources), parser)
-    walks = announce_problems(to_dataset(store, printable(sources[0].id), layout, trust_up=True))
+    walks = announce_problems(to_dataset(store, as_text(sources[0].id), layout, trust_up=True))
     unread = {
         place: _refuse(entry.about.id, f"{entry.about.left_out or NOBODY}.")
         for place, entry in enumerate(store.index.entries)

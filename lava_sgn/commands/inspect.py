@@ -45,7 +45,7 @@ class Inspection(Result):
     classes: int
     joints: int
     dims: int
-    """The coordinates of a joint, or the channels of an array."""
+    """The number of coordinates of a joint, or of channels of an array."""
     frames: int
     layout: str
     up: str | None
@@ -63,7 +63,7 @@ class Inspection(Result):
     repairs: dict[str, dict[str, int]]
     unread_files: list[str]
     unused_columns: dict[str, list[str]]
-    """Columns, arrays and points, by file."""
+    """For each file, the columns, arrays and points that were not used."""
     trainable: bool
     problems: list[str]
 
@@ -157,7 +157,7 @@ def _recordings(dataset: Dataset) -> list[LabelledRecording]:
 
 
 def _covered_frames(stretches: list[Stretch], first_frame: int) -> int:
-    """They are in the order of their starts, and may overlap."""
+    """Count the frames in any stretch. The stretches are sorted by their starts, and may overlap."""
     reached = accumulate((stretch.end for stretch in stretches), max, initial=first_frame)
     return sum(
         max(0, own.end - max(own.start, before)) for own, before in zip(stretches, reached, strict=False)
@@ -165,12 +165,12 @@ def _covered_frames(stretches: list[Stretch], first_frame: int) -> int:
 
 
 def _doubts(dataset: Dataset, leaked: list[str], balance: dict[str, dict[str, int]]) -> list[str]:
-    """What can be read, but would spoil a training or its score."""
+    """Describe problems that do not stop the data being read, but would spoil a training or its score."""
     doubts = []
     if leaked:
         doubts.append(
-            f"A leak: training has exact copies of {count_names(leaked, 'test clip')}, "
-            f"which flatters the accuracy."
+            f"A leak: training has exact copies of {count_names(leaked, 'test clip')}, so the accuracy will "
+            "be too high."
         )
     originals = first_copies(dataset)
     copies = dataset.ids[
@@ -188,9 +188,11 @@ def _doubts(dataset: Dataset, leaked: list[str], balance: dict[str, dict[str, in
         if strangers := [
             name for name, counts in balance.items() if "probe" in counts and "gallery" not in counts
         ]:
-            doubts.append(f"Probes, but no walk in the gallery: {count_names(strangers, 'label')}.")
+            doubts.append(
+                f"People who have probes but no walk in the gallery: {count_names(strangers, 'label')}."
+            )
         if known := [name for name, counts in balance.items() if "probe" in counts and "train" in counts]:
-            doubts.append(f"Both trained and tested on: {count_names(known, 'label')}.")
+            doubts.append(f"People who are both trained and tested on: {count_names(known, 'label')}.")
         return doubts
     if {"train", "test"} <= set(dataset.splits.tolist()):
         for split in ("train", "test"):

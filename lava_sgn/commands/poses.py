@@ -10,7 +10,7 @@ import numpy as np
 from lava_sgn.console import note
 from lava_sgn.data.catalogue import NOBODY
 from lava_sgn.data.listing import list_data
-from lava_sgn.data.problems import count_names, printable
+from lava_sgn.data.problems import as_text, count_names
 from lava_sgn.data.video import ESTIMATOR, SUFFIXES, is_video
 from lava_sgn.data.video.manifests import lists_saved_poses, make_absolute, rewrite_manifest
 from lava_sgn.data.video.poses import VideoPoses, is_saved_poses
@@ -41,7 +41,7 @@ class SavedPoses(Result):
 def poses(
     videos: str | PathLike[str] | Sequence[str | PathLike[str]], out: str | PathLike[str]
 ) -> SavedPoses:
-    """Write a JSON file for each video into `out`, in the same folders as the videos, and their manifest."""
+    """Write one JSON file per video into `out`, keeping the videos' folder structure and any manifest."""
     given = [Path(path) for path in ([videos] if isinstance(videos, str | PathLike) else videos)]
     out = Path(out)
     found, manifests = _list_videos(given)
@@ -52,7 +52,7 @@ def poses(
     tables = {manifest: out / make_absolute(manifest).relative_to(top) for manifest in manifests}
     _check_targets(targets, tables, given, out)
     estimated = load_poses(targets)
-    nobody = [printable(str(video)) for video in targets if not len(estimated[video].frames)]
+    nobody = [as_text(str(video)) for video in targets if not len(estimated[video].frames)]
     targets = {video: target for video, target in targets.items() if len(estimated[video].frames)}
     if not targets:
         raise InputError(
@@ -68,7 +68,7 @@ def poses(
             partial.write_bytes(rewrite_manifest(manifest, target, targets).encode())
     files = [_describe(video, target, estimated[video]) for video, target in targets.items()]
     return SavedPoses(
-        clips=len(files), files=files, nobody=nobody, estimator=ESTIMATOR, out=printable(str(out))
+        clips=len(files), files=files, nobody=nobody, estimator=ESTIMATOR, out=as_text(str(out))
     )
 
 
@@ -83,7 +83,9 @@ def _list_videos(given: Sequence[Path]) -> tuple[list[Path], list[Path]]:
         listing = list_data(path)
         own = [Path(source.path) for source in listing.sources if is_video(source.path)]
         if not own:
-            raise InputError(f"{path} is no video, and holds none. Give any of: {' '.join(SUFFIXES)}.")
+            raise InputError(
+                f"{path} is not a video, and holds none. Give files that end in: {' '.join(SUFFIXES)}."
+            )
         videos |= {make_absolute(video): video for video in own}
         manifests += [Path(manifest) for manifest in listing.manifests]
         others += [*listing.unread, *(source.path for source in listing.sources if not is_video(source.path))]
@@ -114,8 +116,8 @@ def _check_targets(
 
 def _describe(video: Path, target: Path, found: VideoPoses) -> SavedClip:
     return SavedClip(
-        video=printable(str(video)),
-        file=printable(str(target)),
+        video=as_text(str(video)),
+        file=as_text(str(target)),
         fps=found.fps,
         frames=found.length,
         frames_with_pose=len(np.unique(found.frames)),

@@ -1,4 +1,4 @@
-"""Counting a model's events on some clips, pricing them, and fitting the model to chips."""
+"""`profile`: count a model's operations on some clips, estimate their energy, and place it on chips."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike

@@ -34,11 +34,11 @@ def simulate(
     layers: int | None = None,
     dt: float | None = None,
 ) -> Simulation:
-    """Run MODEL on DATA's test clips in the engine, in Lava or as compiled C.
+    """Run MODEL on DATA's test clips, in lava-sgn's engine, in Lava or as compiled C.
 
-    `save_spikes` gets an array for each layer, (passes, steps, sites, channels). Each person of a clip is one
-    pass, and where any clip has several, an array `clip_of_run` says whose each is. Passes of unequal
-    lengths are joined into one, and an array `steps_of_run` has their lengths.
+    `save_spikes` gets an array for each layer, of shape (passes, steps, sites, channels). Each person in a
+    clip is one pass. If any clip has several, an array `clip_of_run` gives the clip of each pass. Passes of
+    unequal lengths are joined into one, and an array `steps_of_run` gives their lengths.
     """
     path = None if save_spikes is None else Path(save_spikes)
     if path and (path.suffix != ".npz" or path.is_dir()):
@@ -82,7 +82,10 @@ def simulate(
 
 @contextmanager
 def _spike_file(path: Path, workload: Workload) -> Iterator[Callable[[Mapping[str, Integers]], None]]:
-    """Yield a function that takes chunks of outputs. They wait on disk: a zip takes one array at a time."""
+    """Yield a function that takes chunks of outputs.
+
+    They are buffered on disk, because a zip file is written one array at a time.
+    """
     network = workload.network
     dtypes = {node.name: "|i1" if network.emits_spikes(node.name) else "<i4" for node in network.populations}
     with replacing(path) as partial, tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:

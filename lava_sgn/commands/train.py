@@ -51,14 +51,15 @@ def train(
 ) -> Training:
     """Train on DATA's training split, write the run to `out`, and score its last epoch on the test split.
 
-    `model` is the name of a built-in one, or your own Graph. Settings come from the model's preset, then
-    `init`, `config`, `settings` (as `--set` gives them: `{"edge.body": [128]}`) and the named arguments; the
-    later win. `energy_budget` is in uJ a clip at 45 nm.
+    `model` is the name of a built-in model, or your own Graph. Settings come from the model's preset, then
+    `init`, `config`, `settings` and the named arguments, with later ones overriding earlier ones. `settings`
+    has the keys of `--set`, as in `{"edge.body": [128]}`. `energy_budget` is in uJ per clip at 45 nm.
 
-    With `seeds`, or `folds` (a number, or "people"), `out` gets a run for each, and the result is their mean.
+    With `seeds`, or `folds` (a number, or "people"), `out` gets one run for each seed and fold, and the
+    result has their mean.
 
-    Your own code can replace a part: `loss(outputs, labels)`, a subclass of a `task`, or the whole
-    `loop(module, batches)`.
+    Your own code can replace the loss, as `loss(outputs, labels)`; the task, as an instance of a subclass; or
+    the training loop, as `loop(module, batches)`.
     """
     if not isinstance(model, str | Graph | None):
         raise InputError(f"The model is a {type(model).__name__}. Give a name, or a lava_sgn.Graph.")

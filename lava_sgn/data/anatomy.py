@@ -64,7 +64,7 @@ def recognise(name: str) -> Joint | None:
 
 
 def derive_layout(names: Sequence[str]) -> Layout:
-    """For distinct known joints. Each hangs on its nearest ancestor among them."""
+    """Build a layout for distinct known joints. Each one's parent is its nearest ancestor among them."""
     places = {joint: place for place, name in enumerate(names) if (joint := recognise(name))}
     parents = [_nearest_ancestor(joint, places) for joint in places]
     for side in ("left", "right"):  # without a spine, the legs hang on the shoulders

@@ -1,4 +1,4 @@
-"""Keeping parsed data on disk, one file for each data path, until one of its files changes."""
+"""Caching parsed data on disk. Each data path has one cache file, used until any of its files changes."""
 
 import hashlib
 import os
@@ -25,7 +25,10 @@ def cache_folder() -> Path:
 
 
 def parse_cached(path: Path, sources: list[Source], layout: Layout | None, keep: bool = True) -> ParsedClips:
-    """The clips of `sources`, which are those of the data at `path`. Unless `keep`, no new copy is made."""
+    """Parse `sources`, the clips at `path`, or take them from the cache.
+
+    Unless `keep`, write no cache file.
+    """
     with blaming(path):
         signature, size = _signature(sources)
     parser = Parser(layout, keep=keep)

@@ -1,4 +1,4 @@
-"""Where copies of poses are kept, and for how long. Beside each, a `.from` file names what it came from."""
+"""Where poses are cached, and for how long. A `.from` file beside each cache file names its source."""
 
 import os
 import time
@@ -14,7 +14,7 @@ def cache_root() -> Path:
 
 
 def prune(folder: Path, suffix: str) -> None:
-    """Remove what a killed process left, and copies of data that is gone or long unused. Hold the lock."""
+    """Remove partial files, and cache files whose data is gone or long unused. The caller holds the lock."""
     for partial in folder.glob(".*.partial.*"):
         partial.unlink()
     for label in folder.glob("*.from"):

@@ -24,7 +24,10 @@ _FAULTS = (WILD_BONES, NO_CONTINUITY)
 
 
 def to_dataset(store: ParsedClips, name: str, layout: Layout | None, trust_up: bool) -> Dataset:
-    """Every entry, even an empty one, without splits. `trust_up`: the layout is a user's or a model's."""
+    """A Dataset of all entries, even empty ones, without splits.
+
+    `trust_up` says that the layout is a user's or a model's, so that its up axis is kept.
+    """
     index, entries = store.index, store.index.entries
     layout = layout or index.layout
     if layout is None or not len(store.poses):
@@ -68,7 +71,7 @@ def to_dataset(store: ParsedClips, name: str, layout: Layout | None, trust_up: b
 
 
 def oriented(dataset: Dataset, in_image: bool, trust_up: bool) -> Dataset:
-    """With the layout's `up` made true of the poses. A named layout says nothing of a camera's axes."""
+    """Set the layout's `up` to match the poses. A built-in layout cannot know a camera's axes."""
     declared, problems = dataset.layout.up, dataset.problems
     found = "-y" if in_image else other_up(dataset) or declared
     if dataset.dims == 2 and found in ("z", "-z"):
@@ -167,7 +170,7 @@ def _check(used: Dataset, path: str | Path) -> None:
 
 
 def one_spelling(names: list[str]) -> list[str]:
-    """Spellings of one name all become the commonest of them."""
+    """Replace the different spellings of each name with its commonest one."""
     spellings: dict[str, str] = {}
     chosen = {name: spellings.setdefault(folded(name), name) for name, _ in Counter(names).most_common()}
     return [chosen[name] for name in names]

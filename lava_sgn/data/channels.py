@@ -1,4 +1,4 @@
-"""Matching the channels of tables that are no skeleton by their titles."""
+"""Matching the channels of non-skeleton tables by their column titles."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from netx_export.errors import InputError
 
 
 def channel_order(found: tuple[str, ...], wanted: tuple[str, ...]) -> list[int] | None:
-    """Where each wanted channel is. None if they stand so already, or if the titles do not tell."""
+    """The index of each wanted channel. None if they are in order already, or if the titles do not tell."""
     if found == wanted or len(set(found)) != len(wanted) or len(found) != len(wanted):
         return None
     if set(found) == set(wanted):

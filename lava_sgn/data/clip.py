@@ -1,4 +1,4 @@
-"""From a recording to whole tracks: one for each person, in the layout's order, without gaps."""
+"""Turning a recording into tracks: one per person, with joints in the layout's order and gaps filled."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class Track:
 
 @dataclass(frozen=True)
 class Clip:
-    """The tracks that count, with the number of repairs of each kind. An empty clip has no tracks."""
+    """The tracks that are used, and the number of repairs of each kind. An empty clip has no tracks."""
 
     about: About
     tracks: list[Track]
@@ -52,7 +52,7 @@ class Clip:
 
 
 def follow(recording: Recording, layout: Layout) -> tuple[list[Track], str]:
-    """Everybody in the recording, in the order in which they appear, and the repair that this took."""
+    """Return a track for each person, in order of appearance, and the name of any repair that was needed."""
     points, present = detected(recording, layout)
     if not len(present):
         return [], ""
@@ -77,7 +77,7 @@ def follow(recording: Recording, layout: Layout) -> tuple[list[Track], str]:
 
 
 def clean(recording: Recording, layout: Layout, everybody: bool = False) -> Clip:
-    """Unless `everybody` is wanted, keep the two who move most, but no passer-by."""
+    """Track and repair a recording. Unless `everybody`, keep the two who move most, ignoring passers-by."""
     if layout == NO_SKELETON:
         return _clean_channels(recording)
     about = recording.about
@@ -111,7 +111,7 @@ def clean(recording: Recording, layout: Layout, everybody: bool = False) -> Clip
 
 
 def _main_people(tracks: list[Track]) -> tuple[list[Track], Track | None]:
-    """Those who act, and the second if they only stand by."""
+    """Return the one or two people who act, and the second person apart if they hardly move."""
     longest = max(track.frames_seen for track in tracks)
     staying = [track for track in tracks if track.frames_seen >= _PASSER_BY_SHARE * longest]
     ranked = sorted(staying, key=lambda track: -track.movement)[:MOST_PEOPLE]
@@ -120,7 +120,7 @@ def _main_people(tracks: list[Track]) -> tuple[list[Track], Track | None]:
 
 
 def _clean_channels(recording: Recording) -> Clip:
-    """Zeros are values here. Only what is missing or not finite is filled in."""
+    """Fill in missing and non-finite values. Unlike in a skeleton, zeros are ordinary values."""
     steps, channels = len(recording.numbers), recording.points.shape[2]
     limits.at_most(steps * channels, limits.VALUES_PER_CLIP, "values once its gaps are filled")
     limits.at_most_filled(steps * channels, recording.points.size)

@@ -80,7 +80,10 @@ class Dataset:
             object.__setattr__(self, "recordings", self._split_alike(self.recordings))
 
     def _split_alike(self, recordings: "Dataset") -> "Dataset":
-        """A recording is in its stretches' split. One without any joins its person, or else training."""
+        """Put each recording in its stretches' split.
+
+        One without any goes with its person, or into training.
+        """
         by_recording = dict(zip(self.recording_ids.tolist(), self.splits.tolist(), strict=True))
         by_person = dict(zip(self.people.tolist(), self.splits.tolist(), strict=True))
         by_person[""] = "train" if "train" in by_recording.values() else ""
@@ -102,13 +105,13 @@ class Dataset:
 
     @property
     def usual_fps(self) -> float:
-        """0 if no clip gives a rate."""
+        """The median frame rate, or 0 if no clip has one."""
         return float(np.median(self.fps[self.fps > 0])) if self.fps.any() else 0.0
 
     def take(self, clips: NDArray[np.intp] | NDArray[np.bool_] | slice) -> "Dataset":
-        """Some of the clips, over the same store.
+        """Select some of the clips, without copying their poses.
 
-        Of `recordings`, it keeps theirs, and those in their splits in which nothing happens.
+        It keeps their `recordings`, and the all-background recordings of the same splits.
         """
         recordings = self.recordings
         if recordings is not None:
@@ -154,7 +157,7 @@ class Dataset:
 
 
 def digest(tracks: Iterable[Floats]) -> int:
-    """64 bits that tell a clip's coordinates from any other's."""
+    """A 64-bit hash of a clip's coordinates."""
     hashed = hashlib.sha256()
     for poses in tracks:
         hashed.update(poses.tobytes())

@@ -30,7 +30,7 @@ def standard_input() -> Iterator[str]:
 
 
 def read_feed(lines: Iterable[str], layout: Layout, dims: int) -> Iterator[Floats]:
-    """The `poses_of` each JSON line. Blank lines are no frames."""
+    """Yield the poses in each JSON line. Blank lines are skipped."""
     for number, line in enumerate(lines, 1):
         if line.strip():
             with blaming(f"line {number}"):
@@ -65,7 +65,7 @@ def poses_of(frame: Any, layout: Layout, dims: int) -> Floats:
 
 @cached_njit(nogil=True)
 def _is_plain(pose: Any) -> bool:
-    """Whether `detected` would surely change nothing. This takes a hundredth of its time."""
+    """A quick check that `detected` would change nothing. It takes a hundredth of the time."""
     for joint in pose:
         if joint[0] == joint[1] <= 0:  # as in zeros and other placeholders
             return False

@@ -24,7 +24,9 @@ def detected(recording: Recording, layout: Layout) -> tuple[NDArray[np.float32],
     if confidence is None and (values == 4 or (values == 3 and _third_is_confidence(recording, layout))):
         points, confidence = points[..., :-1], points[..., -1]
     if points.shape[2] not in (2, 3):
-        raise InputError(f"it has {values} values a joint. Give x and y, then z or a confidence if you wish.")
+        raise InputError(
+            f"it has {values} values per joint. Give x and y, then z or a confidence if you wish."
+        )
     size = reduce(np.maximum, np.abs(points).T).T  # many times as fast as max() along a short axis
     seen = (size < limits.FARTHEST) & ~_is_placeholder(points)
     if confidence is not None:
@@ -69,7 +71,7 @@ def _third_is_confidence(recording: Recording, layout: Layout) -> bool:
 
 
 def _is_placeholder(points: NDArray[np.float32]) -> NDArray[np.bool_]:
-    """Such as (-1, -1) or (-999, -999, -999), which some tools write for an undetected joint."""
+    """Find points such as (-1, -1) or (-999, -999, -999), which some tools write for undetected joints."""
     x = points[..., 0]
     found = (x == points[..., 1]) & (x < 0)
     if found.any():
@@ -80,7 +82,10 @@ def _is_placeholder(points: NDArray[np.float32]) -> NDArray[np.bool_]:
 def _starts_at_origin(
     points: NDArray[np.float32], zero: NDArray[np.bool_], seen: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
-    """A clip may be centred on where one joint is at first. It is then still near zero a frame later."""
+    """Find a joint that is zero in the first frame because the clip is centred on it there.
+
+    Such a joint is still near zero one frame later.
+    """
     found = np.zeros_like(zero)
     first = int(seen.any(axis=1).argmax())
     if zero[first].sum() == 1 and first + 1 < len(points) and seen[first + 1, joint := zero[first].argmax()]:
@@ -93,7 +98,7 @@ def _starts_at_origin(
 def _origin_joint(
     points: NDArray[np.float32], zero: NDArray[np.bool_], seen: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
-    """Zeros mean "undetected", but for the one joint on which every pose has been centred."""
+    """Find the one joint on which every pose is centred, whose zeros do not mean "undetected"."""
     present = np.asarray(seen.any(axis=1))
     always = np.asarray(zero[present].all(axis=0))
     if not (always.any() and (points[seen] < 0).any()):
@@ -107,7 +112,7 @@ def _origin_joint(
 
 
 def _outward_from(anchor: int, layout: Layout) -> dict[int, int]:
-    """Each joint's neighbour on the way to `anchor`, in an order to fill in. Loose parts hang on it."""
+    """Each joint's neighbour towards `anchor`, in the order of filling. Unconnected roots get `anchor`."""
     neighbours = {anchor: -1}
     joint = anchor
     while (parent := layout.parents[joint]) >= 0:

@@ -22,7 +22,7 @@ Clips = NDArray[Any] | Sequence[NDArray[Any]]
 """One array (clips, steps, channels), or a sequence of (steps, channels) arrays of any lengths."""
 Column = NDArray[Any] | Sequence[Any]
 Labelled = tuple[Clips, Column] | tuple[Clips, Column, Column]
-"""Clips and their labels, and perhaps whose each clip is."""
+"""Clips and their labels, and optionally the person in each clip."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ Data = str | PathLike[str] | Arrays | Labelled | Clips | Dataset
 def open_data(
     data: Data, layout: LayoutChoice = None, protocol: str | None = None, keep: bool = True
 ) -> Dataset:
-    """As `load`, for any kind of DATA. Arrays in memory have no skeleton, unless a layout is given."""
+    """Like `load`, for any kind of DATA. Arrays in memory are not skeletons unless a layout is given."""
     if isinstance(data, str | PathLike):
         return load(Path(data), layout, protocol, keep)
     dataset = data if isinstance(data, Dataset) else announce_problems(_from_memory(data, layout))
@@ -57,7 +57,7 @@ def open_data(
 
 
 def clip_paths(clips: Data | Sequence[str | PathLike[str]]) -> list[Path] | None:
-    """None if the clips are in memory."""
+    """The clips as a list of paths, or None if they are in memory."""
     given = clips if isinstance(clips, list | tuple) else [clips]
     paths = [Path(path) for path in given if isinstance(path, str | PathLike)]
     return paths if len(paths) == len(given) else None

@@ -12,9 +12,10 @@ _COARSE = Preprocess(steps=8, frames_per_step=1, normalisation="body", face=Fals
 
 
 def handed_classes(clips: Dataset) -> set[str]:
-    """Those whose mirrored clips lie far from their own, and pairs that lie nearest each other's.
+    """Find the classes that mirroring would change.
 
-    A false alarm costs only some augmentation.
+    Either their mirrored clips lie far from their own, or they lie nearest to those of another class. A false
+    alarm only costs some augmentation.
     """
     sample = sample_classes(clips)
     names, labels = np.unique(sample.labels, return_inverse=True)
@@ -36,7 +37,7 @@ def handed_classes(clips: Dataset) -> set[str]:
 
 
 def sample_classes(clips: Dataset) -> Dataset:
-    """Evenly from each class, and few enough to compare each with every other."""
+    """Sample evenly from each class, few enough clips that all pairs can be compared."""
     names, labels = np.unique(clips.labels, return_inverse=True)
     each = max(min(_CLIPS_A_CLASS, _MOST_CLIPS // len(names)), 2)
     members = (np.flatnonzero(labels == label) for label in range(len(names)))
@@ -44,7 +45,7 @@ def sample_classes(clips: Dataset) -> Dataset:
 
 
 def shapes_of(poses: Floats) -> Floats:
-    """Each person's mean pose and, weighed up, their movement about it, as one row."""
+    """One row per person, from their mean pose and, with more weight, their movement around it."""
     return np.asarray(poses - poses.mean(1, keepdims=True) / 2).reshape(len(poses), -1)
 
 
@@ -53,7 +54,7 @@ def squared_distances(rows: Floats, others: Floats) -> Floats:
 
 
 def _shapes(clips: Dataset, mirrored: bool) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
-    """Of each person, and their clips."""
+    """The `shapes_of` each person, and the index of each one's clip."""
     count, joints, dims = len(clips), len(clips.layout.joints), clips.dims
     mirror = Distortion(
         np.tile(np.eye(dims, dtype=np.float32), (count, 1, 1)),

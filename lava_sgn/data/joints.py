@@ -27,7 +27,7 @@ _ENDS_WITH_HANDS = (133, 136)
 
 
 def settle(recording: Recording) -> Layout:
-    """The layout that the recording's format implies, or else its joints' names, or else their number."""
+    """Choose the layout from the recording's format, or else its joints' names, or else their number."""
     if recording.layout:
         return named_layouts()[recording.layout]
     names = _names(recording)
@@ -55,14 +55,14 @@ def settle(recording: Recording) -> Layout:
     if len(layouts) != 1 or len(numbered) == 32:  # Human3.6M has 32 joints too
         count = len(numbered) or len(names)
         what = f"{count} joints" if numbered else count_names(names, "joint")
-        raise InputError(f"its {what} do not settle its layout. Try {_choices(count)}")
+        raise InputError(f"its layout cannot be told from its {what}. Try {_choices(count)}")
     return layouts[0]
 
 
 def joint_order(recording: Recording, layout: Layout) -> tuple[list[int] | slice, tuple[str, ...]]:
-    """Where each joint of the layout stands in the recording, and the names of the points left over.
+    """The index in the recording of each joint of the layout, and the names of the unused points.
 
-    Joints are taken by name if the recording has all of the layout's, and otherwise in order.
+    Joints are matched by name if the recording has all of the layout's, and otherwise taken in order.
     """
     return _joint_order(_names(recording), recording.layout, layout)
 
@@ -102,7 +102,7 @@ def _joint_order(
 
 
 def _describe(names: tuple[str, ...], places: list[int]) -> tuple[str, ...]:
-    """Such as "point center" and "points 17 to 132"."""
+    """Name unused points briefly, as in "point center" and "points 17 to 132"."""
     patterns = [re.sub(r"\d+", "#", name) for name in names]
     runs = groupby(enumerate(places), lambda pair: (pair[1] - pair[0], patterns[pair[1]]))
     spans = ([names[place] for _, place in run] for _, run in runs)
@@ -132,7 +132,7 @@ def _by_name(found: tuple[str, ...], wanted: tuple[str, ...]) -> list[int] | Non
 
 
 def _series(names: tuple[str, ...]) -> dict[str, list[int]]:
-    """The places of the names that differ only in a number, such as "kp0" to "kp16"."""
+    """Group the indices of names that differ only in a number, such as "kp0" to "kp16"."""
     series: dict[str, list[int]] = {}
     for place, name in enumerate(names):
         if (pattern := re.sub(r"\d+", "#", name)) != name:
@@ -141,14 +141,14 @@ def _series(names: tuple[str, ...]) -> dict[str, list[int]]:
 
 
 def _numbered(names: tuple[str, ...]) -> list[int]:
-    """The places of the numbered joints, where they are the skeleton and any other point is an extra."""
+    """The indices of the numbered joints, if those form the skeleton and any other points are extras."""
     longest: list[int] = max(_series(names).values(), key=len, default=[])
     is_most = len(longest) >= _LEAST_NUMBERED and 4 * len(longest) >= 3 * len(names)
     return longest if is_most or len(longest) == len(names) else []
 
 
 def _spell_out(names: tuple[str, ...]) -> tuple[str, ...]:
-    """With names for the numbered joints whose number says which they are."""
+    """Replace numbered joints with their names, where the length of the series identifies the layout."""
     spelt, hands = list(names), named_layouts()["hands42"].joints
     for pattern, places in _series(names).items():
         own = named_layouts()[_BEGINNINGS[len(places)]].joints if len(places) in _BEGINNINGS else ()
@@ -170,7 +170,7 @@ def _with_joints(count: int) -> list[Layout]:
 
 def _choices(count: int) -> str:
     names = "".join(f"--layout {layout.name}, " for layout in _with_joints(count))
-    return f"{names}--layout FILE with its joints and parents, or --layout none if it is no skeleton."
+    return f"{names}--layout FILE with its joints and parents, or --layout none if it is not a skeleton."
 
 
 def doubt_order(dataset: Dataset) -> str:

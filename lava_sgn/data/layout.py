@@ -59,7 +59,7 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
 
 
 NO_SKELETON = Layout(("channels",), (-1,), name="none")
-"""For clips of (steps, channels), which are held as one joint with a value for each channel."""
+"""The layout of (steps, channels) clips, which are stored as one joint with a value for each channel."""
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Finding the clips under a path, and what their folders or a manifest say of them."""
+"""Finding the clips under a path, with the labels and splits that their folders or a manifest give them."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lava_sgn.data.layout import Layout
 from lava_sgn.data.manifest import Row, describe_file, read_manifest
-from lava_sgn.data.problems import printable
+from lava_sgn.data.problems import as_text
 from lava_sgn.data.readers import csv_file
 from lava_sgn.data.readers.arrays import are_labels_of, label_names
 from lava_sgn.data.readers.frame_files import find_videos
@@ -36,7 +36,7 @@ class Listing:
 
 
 def list_data(path: Path, layout: Layout | None = None) -> Listing:
-    """`layout` is the user's or the model's, and helps to tell a frame's file from a clip's."""
+    """List the clips under `path`. `layout`, if known, helps to tell per-frame files from whole clips."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a folder or a file of clips.")
     if path.is_file():
@@ -45,8 +45,8 @@ def list_data(path: Path, layout: Layout | None = None) -> Listing:
     _walk(str(path), (), layout, listing, set())
     if not listing.sources:
         raise InputError(
-            f"{path} holds no clips. Put them in {path / '<label>'}, as folders with a file a frame or as "
-            f"files of these kinds: {' '.join(READERS)}."
+            f"{path} holds no clips. Put them in {path / '<label>'}, as folders with one file per frame or "
+            f"as files of these kinds: {' '.join(READERS)}."
         )
     top = [source for source in listing.sources if "/" not in source.id and not source.frame_files]
     if listed := _listed([Path(source.path) for source in top], listing.sources, layout):
@@ -76,7 +76,7 @@ def _splits_by_name(names: list[str]) -> list[str]:
 
 
 def _listed(tables: list[Path], found: list[Source], layout: Layout | None) -> Listing | None:
-    """What the first manifest among `tables` lists, or all of those that are named after splits."""
+    """List the clips of the first manifest among `tables`, or of all those named after splits."""
     tables = [path for path in tables if path.suffix.lower() in csv_file.SUFFIXES]
     manifests = [(path, *content) for path in tables if (content := read_manifest(path))[0]]
     splits = _splits_by_name([path.stem for path, _, _ in manifests])
@@ -86,7 +86,7 @@ def _listed(tables: list[Path], found: list[Source], layout: Layout | None) -> L
     by_file: dict[tuple[str, str], tuple[Source, list[Row]]] = {}
     for path, rows, unused, split in by_split or [(*manifest, "") for manifest in manifests[:1]]:
         listing.manifests.append(str(path))
-        listing.unused[printable(path.name)] = tuple(unused)
+        listing.unused[as_text(path.name)] = tuple(unused)
         for row in rows:
             row.about.splits = row.about.splits or ({"": split} if split else {})
             if row.file not in by_name:
@@ -98,7 +98,7 @@ def _listed(tables: list[Path], found: list[Source], layout: Layout | None) -> L
         source.listed = describe_file(rows, has_stretches)
         listing.sources.append(source)
         if has_stretches:
-            listing.stretches[printable(source.id)] = [row for row in rows if row.span or row.about.label]
+            listing.stretches[as_text(source.id)] = [row for row in rows if row.span or row.about.label]
     return listing if manifests else None
 
 
@@ -160,7 +160,7 @@ def _walk(
 
 
 def _is_clip_text(path: str, layout: Layout | None, is_kard: bool) -> bool:
-    """KARD comes with other text files of numbers, and any folder may have notes."""
+    """Whether a .txt file is a clip. KARD has other text files of numbers, and any folder may have notes."""
     return bool(KARD_FILE.fullmatch(Path(path).name)) if is_kard else is_table(Path(path), layout)
 
 

@@ -13,7 +13,7 @@ from lava_sgn.data.joints import doubt_order
 from lava_sgn.data.layout import Layout, get_layout, named_layouts
 from lava_sgn.data.listing import list_clips, list_data
 from lava_sgn.data.parse import Parser
-from lava_sgn.data.problems import count_names, printable, unused_notes
+from lava_sgn.data.problems import as_text, count_names, unused_notes
 from lava_sgn.data.splits import VALIDATIONS
 from lava_sgn.data.store import Entry, in_memory
 from lava_sgn.data.stretches import cut_stretches, split_in_time
@@ -25,11 +25,11 @@ LayoutChoice = str | Path | Layout | None
 def load(
     path: str | Path, layout: LayoutChoice = None, protocol: str | None = None, keep: bool = True
 ) -> Dataset:
-    """Read a folder or a file of clips, and say on standard error what was repaired or left out.
+    """Read a folder or a file of clips. Repairs and omissions are listed in the result's `problems`.
 
     `layout` is a name, a TOML file or a model's Layout. By default it is the folder's `layout.toml`, or else
-    what the files settle. `splits` follows `protocol` or the data's default, and is "" where there is none.
-    Unless `keep`, no copy of the poses is left in the cache.
+    it is inferred from the files. `splits` follows `protocol` or the data's default split, and is "" if there
+    is none. Unless `keep`, no copy of the poses is left in the cache.
     """
     dataset = announce_problems(load_quietly(path, layout, protocol, keep).dataset)
     if not isinstance(layout, Layout) and (doubt := doubt_order(dataset)):
@@ -48,7 +48,7 @@ class Loaded(NamedTuple):
 def load_quietly(
     path: str | Path, layout: LayoutChoice = None, protocol: str | None = None, keep: bool = True
 ) -> Loaded:
-    """As `load`, with what was not used."""
+    """Like `load`, but prints nothing, and also returns the files and columns that were not used."""
     path, protocol = Path(path), protocol.lower() if protocol else None
     beside = (path if path.is_dir() else path.parent) / "layout.toml"
     chosen, trust_up = choose_layout(layout or (beside if beside.is_file() else None))
@@ -68,14 +68,14 @@ def load_quietly(
     doubts += unused_notes(listing.unused.items())
     if isinstance(layout, Layout) and beside.is_file() and get_layout(beside).joints != layout.joints:
         doubts.append(f"{beside} lists other joints than the model has. The clips were read as the model's.")
-    name = corpus or printable(path.resolve().name if path.is_dir() else path.stem)
+    name = corpus or as_text(path.resolve().name if path.is_dir() else path.stem)
     uncut = replace(uncut, name=name, protocol=protocol, problems=(*uncut.problems, *doubts))
-    dataset = split_in_time(uncut, all(entry.about.is_run for entry in entries))
+    dataset = split_in_time(uncut, all(entry.about.is_label_run for entry in entries))
     if protocol in VALIDATIONS:
         dataset = uncut = VALIDATIONS[protocol](dataset)
     unused = listing.unused | {entry.about.source: entry.about.unused for entry in entries}
     unused = {file: names for file, names in unused.items() if names}
-    return Loaded(dataset, uncut, entries, list(map(printable, listing.unread)), unused)
+    return Loaded(dataset, uncut, entries, list(map(as_text, listing.unread)), unused)
 
 
 def load_clips(paths: Iterable[str | Path], layout: LayoutChoice = None, keep: bool = True) -> Dataset:
@@ -89,7 +89,7 @@ def load_clips(paths: Iterable[str | Path], layout: LayoutChoice = None, keep: b
     for entry in store.index.entries:
         if not entry.frames:
             raise InputError(f"{entry.about.id}: {entry.about.left_out or NOBODY}. Give another clip.")
-    return announce_problems(to_dataset(store, printable(sources[0].id), chosen, trust_up))
+    return announce_problems(to_dataset(store, as_text(sources[0].id), chosen, trust_up))
 
 
 def choose_layout(layout: LayoutChoice) -> tuple[Layout | None, bool]:

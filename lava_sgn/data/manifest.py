@@ -97,7 +97,7 @@ def _are_in_seconds(bounds: list[str], unused: list[str]) -> bool:
 
 
 def _holds_values(path: Path, columns: dict[str, int], rows: list[list[str]]) -> bool:
-    """Whether the table has the frames themselves: columns of numbers beside a name that is no file."""
+    """Whether the table holds frames, and so is no manifest: it has numeric columns, and names no file."""
     names = [row[columns.get("file", columns.get("clip", 0))].strip() for row in rows]
     numbers = sum(
         is_number(row[at]) for row in rows[:1] for at in range(len(row)) if at not in columns.values()
@@ -109,7 +109,7 @@ def _holds_values(path: Path, columns: dict[str, int], rows: list[list[str]]) ->
 
 
 def describe_file(rows: list[Row], has_stretches: bool) -> About:
-    """What the rows that list one file say of it as a whole."""
+    """Combine the rows that list one file into its description. Contradictory rows are refused."""
     first = rows[0]
     fps = next((row.about.fps for row in rows if row.about.fps), 0.0)
     seen: dict[object, Row] = {}

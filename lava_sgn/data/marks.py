@@ -1,7 +1,7 @@
-"""Recognising clips by their content, even once they have been renamed or trimmed.
+"""Recognising clips by their content, even after they have been renamed or trimmed.
 
-A clip's marks are its digest, and the hashes of three short stretches of it. A stretch is long enough that no
-other clip has it by chance, and trimming leaves at least one of them.
+A clip's marks are its digest, and the hashes of three short excerpts. An excerpt is long enough that no other
+clip has it by chance, and trimming leaves at least one of them.
 """
 
 import msgspec
@@ -12,7 +12,7 @@ from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.splits import clip_digests
 
 Hashes = NDArray[np.uint64]
-_STRETCH_VALUES, _LEAST_DISTINCT = 48, 16
+_EXCERPT_VALUES, _LEAST_DISTINCT = 48, 16
 _PLACES = np.array([0.25, 0.5, 0.75])
 
 
@@ -33,13 +33,13 @@ def mark_split(dataset: Dataset) -> Marks:
 
 
 def recognise(dataset: Dataset, marks: Marks) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """For each clip, whether it is (a part of) one that was held out, and of one that was trained on."""
+    """For each clip, whether it is all or part of a held-out clip, and whether of a training clip."""
     known = [set(np.frombuffer(hashes, "<u8").tolist()) for hashes in (marks.held_out, marks.trained)]
     found = np.zeros((2, len(dataset)), bool)
     for clip, digest in enumerate(clip_digests(dataset).tolist() if marks.trained else ()):
         hashes = [digest]
         if not any(digest in side for side in known):
-            hashes = np.concatenate([_hashes(_stretches(track)) for track in dataset.tracks(clip)]).tolist()
+            hashes = np.concatenate([_hashes(_excerpts(track)) for track in dataset.tracks(clip)]).tolist()
         found[:, clip] = [not side.isdisjoint(hashes) for side in known]
     return found[0] & ~found[1], found[1]
 
@@ -47,22 +47,22 @@ def recognise(dataset: Dataset, marks: Marks) -> tuple[NDArray[np.bool_], NDArra
 def _marks(clips: Dataset) -> Hashes:
     marks = [clip_digests(clips)]
     for clip in range(len(clips)):
-        stretches = _stretches(clips.tracks(clip)[0])
-        chosen = stretches[(_PLACES * len(stretches)).astype(int)] if len(stretches) else stretches
+        excerpts = _excerpts(clips.tracks(clip)[0])
+        chosen = excerpts[(_PLACES * len(excerpts)).astype(int)] if len(excerpts) else excerpts
         marks.append(_hashes(chosen[(np.diff(np.sort(chosen)) != 0).sum(1) >= _LEAST_DISTINCT]))
     return np.unique(np.concatenate(marks))
 
 
-def _stretches(track: NDArray[np.float32]) -> NDArray[np.uint32]:
-    """(stretches, values): the bits of the frames from each frame on."""
+def _excerpts(track: NDArray[np.float32]) -> NDArray[np.uint32]:
+    """(excerpts, values): the bits of the frames from each frame on."""
     bits, width = np.ascontiguousarray(track).view(np.uint32).reshape(-1), track[0].size
-    length = -(-_STRETCH_VALUES // width) * width
+    length = -(-_EXCERPT_VALUES // width) * width
     if len(bits) < length:
         return np.zeros((0, length), np.uint32)
     return np.lib.stride_tricks.sliding_window_view(bits, length)[::width]
 
 
-def _hashes(stretches: NDArray[np.uint32]) -> Hashes:
-    """A polynomial in an odd number, modulo 2^64."""
-    powers: Hashes = np.cumprod(np.full(stretches.shape[1], 0x9E3779B97F4A7C15, np.uint64), dtype=np.uint64)
-    return np.asarray(np.einsum("sv,v->s", stretches, powers))
+def _hashes(excerpts: NDArray[np.uint32]) -> Hashes:
+    """Hash each row with a polynomial in an odd number, modulo 2^64."""
+    powers: Hashes = np.cumprod(np.full(excerpts.shape[1], 0x9E3779B97F4A7C15, np.uint64), dtype=np.uint64)
+    return np.asarray(np.einsum("sv,v->s", excerpts, powers))

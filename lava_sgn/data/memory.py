@@ -63,6 +63,6 @@ def _texts(values: Any, what: str, clips: int) -> list[str]:
     found = np.asarray(values)
     if found.shape != (clips,):
         raise InputError(
-            f"There are {clips} clips, but the {what} have the shape {found.shape}. Give one a clip."
+            f"There are {clips} clips, but the {what} have the shape {found.shape}. Give one per clip."
         )
     return [as_label(item) for item in found.tolist()]

@@ -15,9 +15,10 @@ _LEAST_SPREAD = {"pace": 0.1, "direction": 0.25}
 
 
 def find_cues(clips: Dataset, settings: Preprocess) -> tuple[Cue, ...]:
-    """A partner, if a class mostly has one.
+    """Choose the extra inputs that the labels depend on.
 
-    Pace or direction, if it tells apart two classes that look alike.
+    The partner is chosen if some class usually has two people. Pace or direction is chosen if it tells apart
+    two classes that look alike.
     """
     wanted, faces = settings.cues, settings.face and can_face(clips.layout, clips.dims)
     found = set(wanted.always) - (set() if faces else {"direction"})
@@ -60,7 +61,11 @@ def _confused_pairs(squares: NDArray[np.float32], labels: NDArray[np.str_]) -> s
 
 
 def _helps(cue: NDArray[np.float32], squares: NDArray[np.float32], labels: NDArray[np.str_]) -> bool:
-    """Whether, of the clips most alike in shape, those nearest in `cue` vote better than the first."""
+    """Whether `cue` improves a nearest-neighbour vote.
+
+    Among the clips most alike in shape, those nearest in `cue` must vote better than the single most alike
+    one.
+    """
     if len(labels) <= _VOTERS:
         return False
     alike = np.argsort(squares, axis=1)[:, : min(_ALIKE, len(labels) - 1)]

@@ -1,4 +1,4 @@
-"""Reading sources into clips, on every core where that pays."""
+"""Reading sources into clips, in parallel if there are many."""
 
 import multiprocessing
 import os
@@ -31,7 +31,7 @@ _MOST_WORKERS = 16
 
 
 class Parser:
-    """Cleans clips under one layout: the one given, or else that which the first pose settles.
+    """Reads and repairs clips with one layout: the one given, or else the one inferred from the first pose.
 
     Unless `keep`, the poses of videos are not cached.
     """
@@ -85,7 +85,7 @@ class Parser:
             recording.points = recording.points[..., order]
 
     def read_all(self, sources: list[Source]) -> Iterator[Clip]:
-        """In the order of `sources`."""
+        """Yield the clips in the order of `sources`."""
         paths = [source.path for source in sources]
         alone = multiprocessing.current_process().daemon or any(map(is_video, paths))
         workers = 1 if alone else min(count_cores(), _MOST_WORKERS)
@@ -117,7 +117,10 @@ class Parser:
 
 
 def _end_with_parent() -> None:
-    """Otherwise a worker outlives `kill -9` of its parent, and keeps the cache locked."""
+    """Make this worker exit with its parent.
+
+    Otherwise it would survive `kill -9`, and keep the cache locked.
+    """
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

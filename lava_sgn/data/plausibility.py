@@ -8,8 +8,9 @@ from lava_sgn.data.dataset import Floats
 from lava_sgn.data.layout import Layout
 
 WILD_BONES = (
-    "its bones change length wildly from frame to frame. Likely causes: its values are in another order than "
-    "(frames, joints, x y z), its frames are unrelated stills, or it is no skeleton and needs --layout none"
+    "its bones change length wildly from frame to frame. Likely causes: its axes are not in the order "
+    "(frames, joints, x y z), its frames are unrelated stills, or it is not a skeleton and needs --layout "
+    "none"
 )
 NO_CONTINUITY = (
     "its body jumps about from frame to frame. Likely causes: its frames are unrelated stills or out of "
@@ -41,7 +42,7 @@ def distances(poses: Floats, others: Floats) -> Floats:
 
 
 def moves(poses: Floats, others: Floats) -> Floats:
-    """How far each pose is from its other, in the body's usual size; 0 where that cannot be told."""
+    """The distance from each pose to its counterpart, in body sizes; 0 where it cannot be measured."""
     size = _median(body_sizes(poses[_sample(len(poses))])) if len(poses) else 0
     apart = distances(poses, others)
     return np.where(np.isfinite(apart), apart / size, 0) if size > 0 else np.zeros_like(apart)
@@ -64,7 +65,7 @@ def find_fault(poses: Floats, layout: Layout) -> str:
 
 
 def bone_ratio(poses: Floats, layout: Layout) -> float:
-    """The mean bone over the mean distance of any two joints: 0.2 to 0.6 in a body, and 1 in a jumble."""
+    """The mean bone length over the mean distance between joints: 0.2 to 0.6 in a body, and 1 if shuffled."""
     poses = poses[_sample(len(poses))]
     poses = np.where(poses.any(axis=-1, keepdims=True) & (np.abs(poses) < limits.FARTHEST), poses, np.nan)
     bones, pairs = _bone_lengths(poses, layout), _lengths(poses[:, :, None] - poses[:, None])
@@ -87,5 +88,5 @@ def _sample(count: int) -> NDArray[np.intp]:
 
 
 def _median(values: Floats) -> float:
-    """The upper one, many times as fast as np.median on a few values."""
+    """The upper median. This is many times faster than np.median on a few values."""
     return float(np.sort(values)[len(values) // 2])

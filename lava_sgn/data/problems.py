@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from lava_sgn.console import plural
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_NAMED = 40
 _REPAIRS = {
@@ -11,11 +13,10 @@ _REPAIRS = {
     "absent_joints": "Joints detected in no frame, and put on their neighbours: {count:,}, in {clips}.",
     "empty_frames": "Empty frames filled in: {count:,}, in {clips}.",
     "cut_frames": "Empty frames cut from the start or the end: {count:,}, in {clips}.",
-    "bystanders": "People left out, who only pass by or come after the two main ones: {count:,}, in {clips}.",
+    "bystanders": "People left out, as passers-by or beyond the two main ones: {count:,}, in {clips}.",
     "standing_by": "A second person hardly moves in {clips}, and is seen only as the first one's partner.",
-    "followed_by_nearness": "People were followed by nearness in {clips}, since bodies jump under the file's "
-    "own ids or order.",
-    "ids_joined": "A person's id changes in {clips}. Each person was followed through the change.",
+    "followed_by_nearness": "People were tracked by position in {clips}, as the file's ids make them jump.",
+    "ids_joined": "A person's id changes in {clips}. Each person was tracked across the change.",
     "jumps_kept": "The body often jumps by its own size in {clips}. Public data is left as it was published.",
     "read_as_confidence": "A joint's third value was read as a confidence in {clips}. If it is z, put "
     'third_value = "z" in a layout file.',
@@ -24,19 +25,19 @@ _REPAIRS = {
 }
 
 
-def printable(name: str) -> str:
+def as_text(name: str) -> str:
     r"""A file's name as valid text: a byte that is not UTF-8 is written like "\xe9"."""
     return name if name.isascii() else _SURROGATE.sub(lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", name)
 
 
 def count_names(names: Sequence[str], noun: str = "clip", shown: int | None = 3) -> str:
-    """Such as "5 clips (a, b, c, ...)"."""
-    listed = printable(", ".join(names[:shown])) + (", ..." if len(names) > len(names[:shown]) else "")
-    return f"{len(names):,} {noun}{'s' * (len(names) != 1)} ({listed})"
+    """A count with examples, such as "5 clips (a, b, c, ...)"."""
+    listed = as_text(", ".join(names[:shown])) + (", ..." if len(names) > len(names[:shown]) else "")
+    return f"{plural(len(names), noun)} ({listed})"
 
 
 def unused_notes(clips: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:
-    """From each clip's file, and the columns, arrays and points in it that were not used."""
+    """Report unused columns, arrays and points, given each clip's file and their names."""
     files: dict[tuple[str, ...], dict[str, None]] = {}
     for file, unused in clips:
         if unused:
@@ -49,7 +50,7 @@ def unused_notes(clips: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:
 
 
 def repair_notes(clips: Iterable[tuple[str, dict[str, int]]]) -> list[str]:
-    """From each clip's id and its number of repairs of each kind."""
+    """Report repairs, given each clip's id and its number of repairs of each kind."""
     found: dict[str, list[tuple[int, str]]] = {kind: [] for kind in _REPAIRS}
     for name, repairs in clips:
         for kind, count in repairs.items():

@@ -28,17 +28,17 @@ class About(msgspec.Struct, array_like=True, gc=False):
     corpus: str = ""
     """The public data set that it belongs to."""
     left_out: str = ""
-    """Why it is not used."""
+    """Why it is not used, if it is not."""
     folder: str = ""
     """The folder that it is filed under, which in gait data is the person, whatever the file says."""
     fps: float = 0.0
-    """How many of the file's frame numbers pass in a second; 0 if unknown."""
+    """The rate of the file's frame numbers, per second; 0 if unknown."""
     estimator: str = ""
     """The pose estimator, if it was our own."""
     unused: tuple[str, ...] = ()
     """The columns, arrays and points of its file that were not used."""
-    is_run: bool = False
-    """Only a change of label sets it apart from the other clips of its file."""
+    is_label_run: bool = False
+    """Whether only a change of label separates it from the other clips in its file."""
     source: str = ""
     """The id of the file or folder that it was read from."""
 
@@ -66,7 +66,7 @@ class Recording:
         self.frames = positions[self.frames]
 
     def third_looks_like_confidence(self) -> bool:
-        """In a bare array: whether each joint's third value is a share, beside x and y in pixels."""
+        """Whether each joint's third value is between 0 and about 1, while x and y are in pixels."""
         if not self.bare or self.points.shape[2] != 3:
             return False
         third = self.points[..., 2]
@@ -81,7 +81,10 @@ def from_array(poses: NDArray[np.float32], confidence: NDArray[np.float32] | Non
     """From (people, frames, joints, values), and (people, frames, joints) if the confidences are apart."""
     people, frames, joints, values = poses.shape
     if confidence is not None and confidence.shape != poses.shape[:3]:
-        raise InputError(f"its scores are {confidence.shape}, its poses {poses.shape}. Give a score a joint.")
+        raise InputError(
+            f"its scores have the shape {confidence.shape}, and its poses {poses.shape}. Give one score per "
+            "joint."
+        )
     return Recording(
         points=poses.reshape(people * frames, joints, values),
         frames=np.tile(np.arange(frames), people),
@@ -124,7 +127,7 @@ def timeline(numbers: Sequence[int] | NDArray[np.int64]) -> tuple[NDArray[np.int
 
 
 def as_label(value: object) -> str:
-    """The same for 3, 3.0 and b"3"."""
+    """Turn a value into a label, so that 3, 3.0 and b"3" all give "3"."""
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
@@ -141,7 +144,7 @@ def flatten_labels(labels: NDArray[Any]) -> NDArray[Any]:
 
 
 def as_fps(value: Any) -> float:
-    """0, for unknown, unless it is a sound rate."""
+    """The value as a frame rate, or 0 (unknown) unless it is a positive finite number."""
     try:
         return float(value) if 0 < float(value) < math.inf else 0.0
     except (ValueError, TypeError, OverflowError):
@@ -149,7 +152,7 @@ def as_fps(value: Any) -> float:
 
 
 def as_floats(values: Any) -> NDArray[np.float32]:
-    """A new array, in which `None` and what float32 cannot hold are not finite."""
+    """Copy into a float32 array. `None`, and values too large for float32, become non-finite."""
     try:
         with np.errstate(over="ignore", invalid="ignore"):
             return np.array(values, dtype=np.float32)

@@ -1,4 +1,4 @@
-"""What a gait model is shown at each joint. Identity lies in small departures from the average walker."""
+"""A gait model's inputs at each joint. They are standardised, since people differ only slightly."""
 
 from typing import Annotated, Literal
 
@@ -14,12 +14,12 @@ class Signals(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The channels of a joint are its `shape`, and then its last `velocities` velocities, oldest first."""
 
     shape: tuple[Literal["pose", "bone", "length"], ...] = ()
-    """Its place about the body's centre, the bone from its parent, and that bone's length."""
+    """The static inputs: position relative to the body's centre, bone from the parent, and bone length."""
     velocities: Annotated[int, msgspec.Meta(ge=1, le=256)] = 1
     by_joint: bool = True
-    """Standardise each joint by itself. Otherwise all are treated alike, and their places tell them apart."""
+    """Standardise each joint separately. Otherwise all joints share one mean and deviation."""
     means: tuple[float, ...] = ()
-    """Of each joint's shape and velocity. Training measures these and the deviations."""
+    """The means of each joint's shape and velocity. Training measures these and the deviations."""
     deviations: tuple[float, ...] = ()
 
     def __bool__(self) -> bool:
@@ -41,7 +41,7 @@ class Signals(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         )
 
     def encode(self, poses: Floats, parents: Integers, unit: int) -> NDArray[np.int8]:
-        """(passes, frames, joints, dims) to (..., joints, channels), with `unit` to a deviation."""
+        """Turn (passes, frames, joints, dims) into (..., joints, channels). One deviation is `unit`."""
         passes, frames, joints, dims = poses.shape
         means, deviations = np.array([self.means, self.deviations], np.float32).reshape(2, joints, -1)
         values = self._values(poses, parents)

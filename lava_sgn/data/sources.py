@@ -8,14 +8,14 @@ from natsort import natsorted
 
 from lava_sgn.data import video
 from lava_sgn.data.layout import NO_SKELETON, Layout
-from lava_sgn.data.problems import printable
+from lava_sgn.data.problems import as_text
 from lava_sgn.data.readers import arrays, frame_files, json_files, kinect, pickles, public, tables
 from lava_sgn.data.recording import About, Recording
 from lava_sgn.data.video.reader import read_video
 from netx_export.errors import InputError
 
 Reader = Callable[[Path, Layout | None], Iterator[Recording]]
-"""From a file, and the layout if the user gave one, to the file's clips."""
+"""Takes a file, and the layout if the user gave one, and yields the file's clips."""
 
 READERS: dict[str, Reader] = {
     ".npy": arrays.read_npy,
@@ -52,7 +52,7 @@ class Source(msgspec.Struct, array_like=True, gc=False):
 
 
 def in_order(sources: list[Source]) -> list[Source]:
-    """By id, with "walk9" before "walk10"."""
+    """Sort by id, with "walk9" before "walk10"."""
     return natsorted(sources, key=lambda source: source.id)
 
 
@@ -63,9 +63,10 @@ def reader_for(name: str) -> Reader | None:
 
 
 def recordings(source: Source, layout: Layout | None) -> Iterator[Recording]:
-    """The source's clips, with what a manifest and the folders say of them.
+    """Yield the source's clips, labelled from the manifest, the folders and the file itself.
 
-    The manifest wins. A folder's split wins over the file's, and the file's label over the folder's.
+    The manifest overrides both of the others. A folder's split overrides the file's, but the file's label
+    overrides the folder's.
     """
     path = Path(source.path)
     if source.frame_files:
@@ -76,7 +77,7 @@ def recordings(source: Source, layout: Layout | None) -> Iterator[Recording]:
         found = reader(path, layout)
     else:
         raise InputError(
-            f"this kind of file is not read. Give a folder with a file a frame, or one of: "
+            "this kind of file is not read. Give a folder with one file per frame, or one of: "
             f"{' '.join(READERS)}."
         )
     listed = source.listed or About()
@@ -94,7 +95,7 @@ def recordings(source: Source, layout: Layout | None) -> Iterator[Recording]:
         about.person, about.view = listed.person or about.person, listed.view or about.view
         about.splits = listed.splits or ({"": source.split} if source.split else about.splits)
         about.splits = about.splits or ({"": source.file_split} if source.file_split else {})
-        about.fps, about.source = listed.fps or about.fps, printable(source.id or path.name)
-        about.id, about.label, about.folder = map(printable, (about.id, about.label, about.folder))
-        about.unused = tuple(map(printable, about.unused))
+        about.fps, about.source = listed.fps or about.fps, as_text(source.id or path.name)
+        about.id, about.label, about.folder = map(as_text, (about.id, about.label, about.folder))
+        about.unused = tuple(map(as_text, about.unused))
         yield recording

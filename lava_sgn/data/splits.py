@@ -1,4 +1,4 @@
-"""Dividing clips into training and test, and finding the clips that stand in both."""
+"""Dividing clips into training and test splits, and finding clips that are in both."""
 
 from dataclasses import replace
 
@@ -18,9 +18,9 @@ SPLIT_NAMES = {
 
 
 def hold_out(dataset: Dataset) -> Dataset:
-    """Test on a fifth of the people where they are known, and otherwise on a fifth of each class.
+    """Test on a fifth of the people if they are known, and otherwise on a fifth of each class.
 
-    No seed changes the choice, so that clips which one training validates on are never another's test clips.
+    The choice does not depend on the seed, so one training's validation clips are never another's test clips.
     """
     tested = _fifth_of_groups(dataset)
     if tested is None:
@@ -29,18 +29,21 @@ def hold_out(dataset: Dataset) -> Dataset:
 
 
 def with_test_clips(dataset: Dataset, tested: NDArray[np.bool_]) -> Dataset:
-    """Those clips are tested, and the others trained on."""
+    """Make the marked clips the test split, and the others the training split."""
     return replace(dataset, splits=np.where(tested, "test", "train"))
 
 
 def _groups(dataset: Dataset) -> list[NDArray[np.str_]]:
-    """What must stay on one side of a split, where it is known: people, or failing that, recordings."""
+    """The groupings that a split should not divide, if known: people first, and then recordings."""
     columns = [dataset.people, *(() if dataset.recordings is None else (dataset.recording_ids,))]
     return [column for column in columns if len(set(column)) > 1 and "" not in column]
 
 
 def _fifth_of_groups(dataset: Dataset) -> NDArray[np.bool_] | None:
-    """The last groups that every class can be trained without, and more while a class has no test clip."""
+    """Hold out the last fifth of the groups, and more until every class has a test clip.
+
+    A group stays in training if some class would have no training clip without it.
+    """
     for groups in _groups(dataset):
         names, labels = natsorted(set(groups)), dataset.labels
         wanted, tested = max(round(HELD_OUT_SHARE * len(names)), 1), np.zeros(len(dataset), bool)
@@ -57,10 +60,14 @@ def _fifth_of_groups(dataset: Dataset) -> NDArray[np.bool_] | None:
 
 
 def _fifth_of_each_class(dataset: Dataset) -> NDArray[np.bool_]:
-    """Identical clips stay together, and every class keeps one to train on."""
+    """Hold out a fifth of each class.
+
+    Identical clips stay together, and every class keeps one to train on.
+    """
     if dataset.recordings is not None:
         raise InputError(
-            f"{dataset.name} needs a recording to test on, whose classes are also in others. Add recordings."
+            f"{dataset.name} needs a recording to test on, and each of its classes must also be in another "
+            "recording. Add recordings."
         )
     originals = first_copies(dataset)
     tested = np.zeros(len(dataset), dtype=bool)
@@ -79,12 +86,15 @@ def _fifth_of_each_class(dataset: Dataset) -> NDArray[np.bool_]:
 
 
 def assign_folds(dataset: Dataset, folds: int | str) -> NDArray[np.intp]:
-    """Each clip's fold, from 0: one for each person, or so many, of whole people where there are enough."""
+    """Give each clip a fold, from 0.
+
+    `folds` is a number, or "people" for one each. People are not divided.
+    """
     if folds == "people":
         if len(set(dataset.people)) < 2 or "" in dataset.people:
             raise InputError(
-                f"--folds people needs to know whose each clip of {dataset.name} is, and two or more people. "
-                "Add a `person` column to a manifest, or give a number of folds."
+                "--folds people needs two or more people, and to know who is in each clip of "
+                f"{dataset.name}. Add a `person` column to a manifest, or give a number of folds."
             )
         folds = len(set(dataset.people))
     assert isinstance(folds, int)
@@ -96,9 +106,8 @@ def assign_folds(dataset: Dataset, folds: int | str) -> NDArray[np.intp]:
     distinct = np.random.default_rng(0).permutation(np.unique(originals))
     if _groups(dataset) or dataset.recordings is not None or len(distinct) < folds:
         raise InputError(
-            f"{dataset.name} has too few people, recordings or clips for {folds} folds, "
-            "since none of them is "
-            "divided. Give fewer folds."
+            f"{dataset.name} has too few people, recordings or clips for {folds} folds, since none of them "
+            "may be in two folds. Give fewer folds."
         )
     by_class = distinct[np.argsort(dataset.labels[distinct], kind="stable")]
     fold_of_original = np.zeros(len(dataset), np.intp)
@@ -153,7 +162,7 @@ def clip_digests(dataset: Dataset) -> NDArray[np.uint64]:
 
 
 def _training(dataset: Dataset) -> Dataset:
-    """Of data without a split, the clips that `train` would not test on."""
+    """The training clips. For data without a split, those that `train` would not hold out."""
     train = (hold_out(dataset) if (dataset.splits == "").all() else dataset).split("train")
     if not len(train):
         raise InputError(f"{dataset.name} has no training clips to validate on. Leave --protocol out.")

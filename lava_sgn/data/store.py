@@ -48,7 +48,7 @@ class ParsedClips:
 
 
 def write_store(file: BinaryIO, clips: Iterable[Clip], parser: Parser, signature: str = "") -> None:
-    """The poses, then the index, then the index's length in eight bytes. `clips` come from `parser`."""
+    """Write the poses, the index, and the index's length in eight bytes. `clips` come from `parser`."""
     entries, dims, first, in_image = [], 0, "", True
     for clip in clips:
         for track in clip.tracks:

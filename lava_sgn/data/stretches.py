@@ -25,11 +25,11 @@ _LEAST_FPS, _FEW_FRAMES = 10, 10  # for noticing seconds that are given as frame
 def cut_stretches(
     recordings: Dataset, entries: list[Entry], listed: dict[str, list[Row]], manifest: str
 ) -> Dataset:
-    """A clip for each stretch that the manifest lists, by source, with `recordings` kept beside them."""
+    """Make a clip of each stretch in `listed`, the manifest's rows by source. `recordings` are kept too."""
     source, clips = Counter(entry.about.source for entry in entries).most_common(1)[0]
     if clips > 1:
         raise InputError(
-            f"{manifest}: {source} holds {clips} clips. With stretches, save a file a recording."
+            f"{manifest}: {source} holds {clips} clips. With stretches, save one file per recording."
         )
     sources = {entry.about.id: entry.about.source for entry in entries}
     found, may_be_seconds = [], []
@@ -76,10 +76,10 @@ def cut_stretches(
 
 
 def split_in_time(dataset: Dataset, are_runs: bool) -> Dataset:
-    """Where each class is one long recording, cut windows that do not overlap, and test on the last fifth.
+    """If each class is one long recording, cut it into separate windows, and test on the last fifth.
 
-    `are_runs`: the clips are runs of one label in a table, of which a class may have a few. Other data is
-    returned as it is.
+    `are_runs` says that the clips are runs of one label in a table, of which a class may have a few. Other
+    data is returned unchanged.
     """
     classes, owners, clips = np.unique(dataset.labels, return_inverse=True, return_counts=True)
     lengths = dataset.spans[..., 1].max(axis=1)
@@ -109,8 +109,8 @@ def split_in_time(dataset: Dataset, are_runs: bool) -> Dataset:
         tested[own[-max(1, round(HELD_OUT_SHARE * len(own))) :]] = True
     note = (
         f"The classes have too few recordings to hold any out, so they were cut into {len(windows):,} "
-        f"windows of {window} frames, and the last fifth of each class is tested. That flatters the "
-        f"accuracy: test on another recording too."
+        f"windows of {window} frames, and the last fifth of each class is tested. That overstates the "
+        "accuracy, so test on a new recording too."
     )
     splits, problems = np.where(tested, "test", "train"), (*dataset.problems, note)
     return replace(windows, splits=splits, recording_ids=windows.ids, problems=problems)
@@ -119,7 +119,7 @@ def split_in_time(dataset: Dataset, are_runs: bool) -> Dataset:
 def cut(
     recordings: Dataset, owners: NDArray[np.intp], starts: NDArray[np.int64], ends: NDArray[np.int64]
 ) -> Dataset:
-    """For each owner, a row of `recordings`, its frames from a start up to an end."""
+    """Cut a clip for each of `owners`, which index `recordings`, from its start up to its end."""
     clips = recordings.take(owners)
     spans, first_frames = np.zeros_like(clips.spans), np.zeros_like(clips.first_frames)
     last_owner, numbers = -1, []
@@ -142,7 +142,7 @@ def cut(
 
 
 def _distinct(ids: list[str], lines: Sequence[int]) -> NDArray[np.str_]:
-    """Two labels may share one stretch. Their lines in the manifest then tell them apart."""
+    """Make the ids unique. If two labels share a stretch, their manifest line numbers are appended."""
     counts = Counter(ids)
     return np.array(
         [f"{name}#{line}" if counts[name] > 1 else name for name, line in zip(ids, lines, strict=True)]

@@ -101,10 +101,10 @@ def write_walks(
 
 
 def write_recordings(folder: str | Path, recordings: int = 8, actions: int = 12, seed: int = 0) -> Path:
-    """Write `recordings/*.npy`, in which somebody acts now and then, `manifest.csv` and `layout.toml`.
+    """Write long recordings as `recordings/*.npy`, with a `manifest.csv` and a `layout.toml`.
 
-    Each is of another person, at 30 frames a second, and has so many `actions` with one to three seconds of
-    idle movement around each. The last quarter of the recordings is the test split.
+    Each shows a different person at 30 frames per second. It has `actions` actions, with one to three seconds
+    of idle movement around each. The last quarter of the recordings is the test split.
     """
     rng = np.random.default_rng(seed)
     lines = ["file,start,end,label,person,split,fps"]

@@ -1,4 +1,4 @@
-"""Following people from frame to frame, since pose estimators list them in any order and lose their ids."""
+"""Tracking people from frame to frame, since pose estimators list them in any order and lose their ids."""
 
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _MOST_REMEMBERED = 2 * limits.PEOPLE_PER_FRAME
 _SWAP_SIZES = 0.25  # a move of this many body sizes in one frame may be two people changing ids
 
 Detections = NDArray[np.intp]
-"""One person's, in time order."""
+"""The indices of one person's detections, in time order."""
 
 
 class _Sighting(NamedTuple):
@@ -88,10 +88,10 @@ class Tracker:
 def detections_by_person(
     points: Floats, frames: NDArray[np.int64], bodies: Sequence[Hashable] | None, keep_jumps: bool = False
 ) -> tuple[list[Detections], str]:
-    """Each person's detections, and the repair that this took, if any.
+    """Group the detections by person, and name any repair that was needed.
 
-    The file's identities count where they tell people apart, unless bodies jump under them and do not when
-    they are followed by nearness.
+    The file's ids are used if they tell people apart. They are ignored if they make bodies jump, and tracking
+    by position does not.
     """
     order = np.argsort(frames, kind="stable")
     alone = bool(np.diff(frames[order]).all())
@@ -138,14 +138,14 @@ def _by_nearness(
 def _split_at_newcomers(
     order: Detections, frames: NDArray[np.int64], bodies: Sequence[Hashable] | None
 ) -> list[Detections]:
-    """With one pose a frame, somebody else has come only if the id changed during a long absence."""
+    """Split a track of one pose per frame wherever the id changed during a long absence."""
     returns = np.flatnonzero(np.diff(frames[order]) > PATIENCE_FRAMES) + 1
     newcomers = [at for at in returns if bodies is not None and bodies[order[at]] != bodies[order[at - 1]]]
     return np.split(order, newcomers) if newcomers else [order]
 
 
 def _join_successors(points: Floats, frames: NDArray[np.int64], people: list[Detections]) -> list[Detections]:
-    """An id that begins about where and when another ended is the same person's."""
+    """Join an id to one that ended at about the place and time at which it begins."""
     chains: list[list[Detections]] = []
     recent: list[list[Detections]] = []
     for own in people:
@@ -165,7 +165,7 @@ def _join_successors(points: Floats, frames: NDArray[np.int64], people: list[Det
 
 
 def _count_moves(points: Floats, frames: NDArray[np.int64], people: list[Detections], sizes: float) -> int:
-    """How often somebody moves by more than so many body sizes from one frame to the next."""
+    """Count the times that somebody moves by more than `sizes` body sizes between frames."""
     count = 0
     for own in people:
         poses = points[own]

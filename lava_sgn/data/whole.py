@@ -17,7 +17,7 @@ from lava_sgn.data.layout import NO_SKELETON, Layout
 from lava_sgn.data.listing import list_clips
 from lava_sgn.data.manifest import Row, read_manifest
 from lava_sgn.data.parse import Parser
-from lava_sgn.data.problems import printable, repair_notes
+from lava_sgn.data.problems import as_text, repair_notes
 from lava_sgn.data.readers.shapes import to_recording
 from lava_sgn.data.readers.text import blaming
 from lava_sgn.data.recording import About, as_floats
@@ -32,9 +32,9 @@ def read_recordings(
     channels: tuple[str, ...],
     only: Collection[str] | None = None,
 ) -> Iterator[Clip]:
-    """One at a time, from files or from memory; or `only` those with these ids."""
+    """Yield the recordings one at a time, from files or from memory. `only` selects some by id."""
     for clip in _parse(clips, layout, channels):
-        name = clip.about.id = printable(clip.about.id)
+        name = clip.about.id = as_text(clip.about.id)
         if only is None or name in only:
             if not clip.tracks:
                 raise InputError(f"{name}: {clip.about.left_out or NOBODY}. Give another clip.")
@@ -65,7 +65,7 @@ def _parse(clips: Any, layout: Layout, channels: tuple[str, ...]) -> Iterator[Cl
 
 
 def tracks_of(clips: Dataset, index: int) -> list[Track]:
-    """A Dataset's gaps have been filled, so every joint counts as seen."""
+    """The tracks of one clip. A Dataset's gaps are already filled, so every joint counts as seen."""
     people = zip(clips.tracks(index), clips.frame_numbers(index), strict=True)
     return [Track(poses, np.ones(poses.shape[:2], bool), numbers) for poses, numbers in people]
 

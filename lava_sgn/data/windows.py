@@ -26,7 +26,7 @@ class Window:
 
 
 def window_starts(track: Track, window: int, hop: int) -> NDArray[np.int64]:
-    """Every `hop` frames and once at the very end, where the person was seen in half the frames or more."""
+    """Start a window every `hop` frames and at the very end, if the person is seen in half of its frames."""
     last = max(len(track.poses) - window, 0)
     starts: NDArray[np.int64] = np.union1d(np.arange(0, last, hop), [last]).astype(np.int64)
     seen = np.cumsum(np.append(0, track.seen.any(axis=1)))
@@ -42,7 +42,7 @@ def stretches(
     name: str,
     fps: float | None = None,
 ) -> Dataset:
-    """A clip of so many frames for each start, over `poses` itself."""
+    """A Dataset with a clip of `frames` frames at each start. It shares the memory of `poses`."""
     spans = np.stack([starts, np.minimum(frames, len(poses) - starts)], axis=1)[:, None]
     blank = np.full(len(starts), "")
     rates = np.full(len(starts), fps or 0.0)
@@ -52,7 +52,7 @@ def stretches(
 def live_windows(
     lines: Iterable[str], layout: Layout, dims: int, window: int, hop: int, others: bool = False
 ) -> Iterator[Window]:
-    """From a JSON line for each frame. No more than one window is held for each person in view."""
+    """Yield windows from one JSON line per frame. At most one window per person is kept in memory."""
     tracker, frame, given = Tracker(), -1, False
     recent: dict[int, deque[NDArray[np.float32]]] = {}
     due: dict[int, int] = {}

@@ -1,1 +1,1 @@
-"""Counting and pricing any model: ours, a netx file made elsewhere, or a torch module."""
+"""Counting and pricing any model: a run, a network file from any tool, or a torch module."""

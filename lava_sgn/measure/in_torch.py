@@ -60,7 +60,7 @@ def _score_at_8_bits(workload: Workload, run: TorchModel) -> float | None:
 
 
 def _count_operations(workload: Workload, run: TorchModel) -> Counts:
-    """Zeros are free, so every clip is counted."""
+    """Count every clip, because the cost depends on where its zeros are."""
     parts, shares = [], []
     with console.progress(f"Counting {run.path.name}", len(workload.owners)) as advance:
         for chunk in workload.chunks():

@@ -1,4 +1,4 @@
-"""Running a model on clips and counting what it did: in simulation if it deploys, and else in torch."""
+"""Running a model on clips and counting its events: in a simulator if it has integers, else in torch."""
 
 from dataclasses import replace
 from typing import Any

@@ -1,4 +1,4 @@
-"""What a network's layers would count as a ReLU network that sees the clip once, and how to train one."""
+"""The one-pass rival: a ReLU network that processes a clip in one step. Its estimate, and how to train it."""
 
 import numpy as np
 
@@ -17,10 +17,12 @@ PRESET = "one-pass"
 
 
 def estimate_one_pass(network: Network, activity: Activity, clips: int, card: Card | None) -> Counts:
-    """The first layers with weights see each frame once. The others run one step, or every step of a stream.
+    """Estimate the counts of the same layers as a ReLU network that sees each frame once.
 
-    Zeros in the input and in the weights stay zero, and half of all other values are taken to be. Neuron
-    state, delays and recurrence are left out, and the frames share their weights, which takes least memory.
+    The first layers with weights are applied once to each frame. Later layers run once per clip, or at every
+    step of a stream. Zeros in the input and in the weights stay zero, and half of all other values are
+    assumed to be zero. Neuron state, delays and recurrence are left out. All frames share their weights,
+    which takes the least memory.
     """
     runs = 2 * activity.runs
     half = {name: np.full_like(events, runs // 2) for name, events in activity.events.items()}
@@ -56,7 +58,7 @@ def estimate_one_pass(network: Network, activity: Activity, clips: int, card: Ca
 
 
 def _share_of_new_frames(card: Card | None) -> float:
-    """Of the frames that a step is shown, the share that no earlier step was."""
+    """The fraction of a step's input frames that no earlier step has seen."""
     if card is None or card.layout == NO_SKELETON or card.preprocess.signals:
         return 1.0
     settings = card.preprocess
@@ -64,7 +66,7 @@ def _share_of_new_frames(card: Card | None) -> float:
 
 
 def rival_options(model: Model) -> str | None:
-    """The options of `train` that make the model's rival. Gait signals have no form of one step."""
+    """The options of `train` that make the model's rival. None for gait, which has no one-step form."""
     card = model.card
     if card is None:
         return f"--layout none --config {PRESET}"

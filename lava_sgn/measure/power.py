@@ -22,9 +22,9 @@ _STEPS_AT_ONCE, _FLOAT_BITS = 4096, 32
 def measure_power(
     workload: Workload, profiles: Mapping[str, Profile], fits: Mapping[str, Fit]
 ) -> dict[str, Any]:
-    """The energy of a mean step's events, times the steps in a second, in uW by profile.
+    """The power in uW under each profile: the mean energy of a step, times the steps per second.
 
-    It is empty for a model that takes clips. Idle steps are those outside every labelled stretch.
+    The result is empty for a model that takes clips. Idle steps are those outside every labelled stretch.
     """
     if not isinstance(workload, Recordings):
         return {}
@@ -67,7 +67,7 @@ def _scale_traffic(fit: Fit | None, shares: Mapping[str, float]) -> dict[str, Tr
 
 
 def _run_in_engine(model: Model, inputs: Integers) -> Iterator[tuple[slice, dict[str, Any]]]:
-    """Piece by piece, its steps and what each layer emits in them."""
+    """For each block of steps, yield their range and what each layer emits in them."""
     stream = Stream(model.network())
     for start in range(0, len(inputs), _STEPS_AT_ONCE):
         piece = slice(start, start + _STEPS_AT_ONCE)

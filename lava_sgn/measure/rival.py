@@ -1,4 +1,4 @@
-"""A spiking network beside the cheapest fair rival that there is to hand."""
+"""Choosing the cheapest non-spiking network that a spiking one can fairly be compared with."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -27,15 +27,15 @@ class Rival(Result):
     accuracy_8_bit: float = ABSENT
     rank1: float = ABSENT
     command: str = ABSENT
-    """What trains a one-pass rival, if no reference is one."""
+    """The command that trains a one-pass rival, if none of the references is one."""
 
 
 def choose_rival(
     measured: Measurement, references: Sequence[Subject], profiles: Mapping[str, Profile]
 ) -> Rival | None:
-    """The reference without spikes that is cheapest at 45 nm. None if the model has no spikes itself.
+    """Choose the non-spiking reference that is cheapest at 45 nm. None if the model itself does not spike.
 
-    Until a reference sees the clip in one step, the estimate of such a network is a candidate too.
+    Unless some reference processes the clip in one step, the estimate of such a network is a candidate too.
     """
     own = measured.subject
     if measured.one_pass is None or not own.spikes:
@@ -66,5 +66,5 @@ def choose_rival(
 
 
 def _cost(subject: Subject, profile: Profile) -> float:
-    """In uJ a clip, or in uW for a model that runs all the time."""
+    """The energy in uJ per clip, or the power in uW for a model that runs all the time."""
     return price(subject.counts, profile).energy_uj / (subject.seconds or 1)

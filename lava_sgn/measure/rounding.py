@@ -15,7 +15,10 @@ _LARGEST_SIGNED, _LARGEST_UNSIGNED = 127, 255
 
 @torch.no_grad()
 def round_to_8_bits(model: TorchModel, inputs: Integers) -> TorchModel:
-    """A copy. Each neuron's weights have a scale, and each layer's activations their peak on `inputs`."""
+    """Return a quantised copy.
+
+    Each neuron's weights get their own scale. Each layer's activations are scaled by their peak on `inputs`.
+    """
     graph = deepcopy(model.graph)
     for weight in (weight.flatten(1) for name, weight in graph.named_parameters() if name.endswith("weight")):
         weight.copy_(_round_to_levels(weight, weight.abs().amax(1, keepdim=True), _LARGEST_SIGNED))

@@ -20,27 +20,30 @@ SCORES = ("f1", "accuracy", "rank1")
 
 
 class Subject(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """All that a comparison needs. `profile --json` prints these keys, so its output can be read back."""
+    """A model's counts and scores. `profile --json` prints these keys, so its output can be read back."""
 
     model: str
     """The name of the run or file."""
     architecture: str
     built_from: str
-    """`--neurons`. Like `architecture` and `device`, it is empty for a file made elsewhere."""
+    """The value of `--neurons`.
+
+    Like `architecture` and `device`, it is empty for a file from another tool.
+    """
     device: str
     data: str
     clips: int
     f1: Share | None = None
     accuracy: Share | None = None
     accuracy_8_bit: Share | None = None
-    """Of a one-pass ReLU network, with its weights and activations rounded to 8 bits."""
+    """A one-pass ReLU network's accuracy with its weights and activations rounded to 8 bits."""
     rank1: Share | None = None
     windows: int | None = None
-    """Gait: the counts are of one window, and a walk is recognised by this many."""
+    """For gait: the number of windows per walk. The counts are for one window."""
     steps: int | None = None
-    """Of one pass. None for a stream, and for a torch module that is not made of our layers."""
+    """The steps of one pass. None for a stream, and for a torch module that is not made of our layers."""
     seconds: Annotated[float, msgspec.Meta(ge=1e-9, le=1e18)] | None = None
-    """For a model that runs all the time: the counts are of a recording, which it follows for so long."""
+    """For a model that runs all the time: the duration of the mean recording, which the counts are for."""
     parameters: int
     weight_bits: int
     layers: Annotated[tuple[Layer, ...], msgspec.Meta(min_length=1)]
@@ -60,7 +63,7 @@ class Measurement:
     deployed: tuple[Network, Activity] | None = None
     """Only an integer network can be placed on a chip."""
     score: dict[str, Any] = field(default_factory=dict)
-    """What the model's task makes of its outputs, if the clips had labels."""
+    """The scores from the model's task, if the clips had labels."""
     epochs: list[dict[str, float]] = field(default_factory=list)
     """The figures of each epoch, if the model is a run."""
     first_pass: dict[str, NDArray[np.bool_]] = field(default_factory=dict)

@@ -54,18 +54,22 @@ def summarise(
         )
     if subject.windows:
         result["notes"].append(
-            f"A clip here is one window of a walk. Rank-1 takes the mean embedding of {subject.windows}."
+            f"The counts are for one window of a walk. Rank-1 uses the mean embedding of {subject.windows} "
+            "windows."
         )
     if measured.deployed is None:
         result["notes"].append(
-            f"{subject.model} computes in floating point, so it is neither placed nor priced on a chip. "
-            "A model trained with --neurons slayer is."
+            f"{subject.model} computes in floating point, so it is neither placed nor priced on a chip. For "
+            "that, train it with --neurons slayer."
         )
     return result
 
 
 def _priced(subject: Subject, profiles: Mapping[str, Profile], fits: Mapping[str, Fit]) -> dict[str, Any]:
-    """A profile with a chip prices only what has been placed on it."""
+    """Price the counts under each profile.
+
+    A profile with a chip is used only if the network was placed on it.
+    """
     counts, seconds = subject.counts, subject.seconds
     costs = {
         name: price(counts, profile, fits[name].traffic if name in fits else None)

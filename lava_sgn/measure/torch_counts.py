@@ -27,10 +27,11 @@ _SPIKING_LIBRARIES = {
 
 
 def count_module(module: nn.Module, example_inputs: Tensor | Sequence[Tensor]) -> Counts:
-    """The MACs of one clip in `eval()` mode, by the innermost module that ran them.
+    """Count the MACs per clip in `eval()` mode, attributing each to the innermost module that ran it.
 
-    The first axis of the inputs is the clips. Work that does not depend on them, such as masking a learned
-    adjacency, is done once for all clips and is not counted. Zeros are free, so give real clips.
+    The first axis of the inputs is the clips. Work that does not depend on the inputs, such as masking a
+    learned adjacency matrix, can be done once in advance and is not counted. Products with zero are free, so
+    give real clips.
     """
     inputs = (example_inputs,) if isinstance(example_inputs, Tensor) else tuple(example_inputs)
     parts = {name or type(module).__name__: part for name, part in module.named_modules()}
@@ -56,7 +57,7 @@ def count_module(module: nn.Module, example_inputs: Tensor | Sequence[Tensor]) -
 
 
 def _refuse_spiking(parts: dict[str, nn.Module]) -> None:
-    """From tensor operations alone, spikes would pass for graded values and neurons for arithmetic."""
+    """Refuse spiking layers, whose spikes and neurons would be miscounted as ordinary arithmetic."""
     for name, part in parts.items():
         for kind in type(part).__mro__:
             if library := _SPIKING_LIBRARIES.get(kind.__module__.partition(".")[0]):

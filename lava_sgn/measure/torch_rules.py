@@ -15,11 +15,11 @@ from torch import Tensor
 class Macs(NamedTuple):
     effective: int
     dense: int
-    """If no value were 0."""
+    """The count if no value were 0."""
 
 
 Rule = Callable[[Sequence[Any], Tensor], Macs]
-"""From an operation's positional arguments and its first result."""
+"""Gives the MACs from an operation's positional arguments and its first result."""
 
 
 def _for_values(values: Tensor, macs: int) -> Macs:

@@ -1,4 +1,4 @@
-"""MODEL and DATA as a Network and chunks of its integer inputs, for our own files and for anybody's."""
+"""Turning MODEL and DATA into a Network and chunks of its integer inputs."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -38,7 +38,7 @@ class Workload:
 
     model: Model
     name: str
-    """Of the data."""
+    """The name of the data."""
 
     @cached_property
     def network(self) -> Network:
@@ -76,11 +76,14 @@ class Workload:
         raise NotImplementedError
 
     def quantisation(self) -> dict[str, Any]:
-        """For a NIR file made elsewhere, a key for the result: how far quantising moved its spikes."""
+        """For a NIR file from another tool, the result's key on how many spikes quantising changed."""
         return {}
 
     def chunks(self, record: bool = False) -> Iterator[Integers]:
-        """Inputs of bounded size; with `record`, so are their outputs."""
+        """Yield the inputs in chunks of bounded size.
+
+        With `record`, the size of the outputs is bounded too.
+        """
         steps, step_bytes = self.shape
         for node in self.network.populations if record else ():
             step_bytes += node.sites * node.channels * (1 if self.network.emits_spikes(node.name) else 4)
@@ -96,7 +99,7 @@ class Workload:
 
 @dataclass(frozen=True, eq=False)
 class Clips(Workload):
-    """For one of our models: `passes` are some of the test clips of `dataset`, cut by its task."""
+    """For a model made by lava-sgn. `passes` are test clips of `dataset`, cut into passes by its task."""
 
     task: Task
     dataset: Dataset
@@ -140,7 +143,7 @@ class Recordings(Clips):
 
 @dataclass(frozen=True, eq=False)
 class _Integers(Workload):
-    """For a file made elsewhere: inputs in SLAYER's order, and perhaps the index of each one's class."""
+    """For a file from another tool: inputs in SLAYER's axis order, and optionally their class indices."""
 
     array: Integers
     labels: Integers | None
@@ -166,7 +169,7 @@ class _Integers(Workload):
         from sim.quantisation import measure_drift
 
         with console.progress(
-            f"Running NIR's own equations of {self.model.path.name}", len(self.array)
+            f"Running {self.model.path.name} without quantisation", len(self.array)
         ) as advance:
             drift = measure_drift(self.model.circuit, self.network, self.array, advance)
         return {"quantisation": asdict(drift)}
@@ -182,7 +185,10 @@ class _Integers(Workload):
 
 
 def add_activity(total: Activity | None, more: Activity) -> Activity:
-    """The activity of the chunks so far, if any, and of one more. Unequal runs become one long one."""
+    """Add one chunk's activity to the total so far.
+
+    Passes of unequal length are merged into one long pass.
+    """
     if total is None:
         return more
     alike = total.steps == more.steps
@@ -203,9 +209,9 @@ def open_workload(
     labels: str | PathLike[str] | Column | None = None,
     dt_s: float | None = None,
 ) -> Workload:
-    """The first `limit` of DATA's test clips or, for a file made elsewhere, of an array of its inputs.
+    """Open a model with DATA's first `limit` test clips. For a file from another tool, DATA is an array.
 
-    `layers` keeps only the first so many groups of a netx file, input and flatten included.
+    `layers` keeps only that many of a netx file's layer groups, counting input and flatten layers.
     """
     if limit is not None and limit < 1:
         raise InputError(f"A limit of {limit} leaves no clips. Give at least 1.")
@@ -213,7 +219,7 @@ def open_workload(
     if opened.card is None:
         return _open_integers(opened, data, labels, limit)
     if labels is not None:
-        raise InputError(f"--labels is for files made elsewhere. {opened.path} takes its labels from DATA.")
+        raise InputError(f"--labels is for files from other tools. {opened.path} takes its labels from DATA.")
     task, dataset = task_of(opened), opened.load(data)
     if opened.card.inputs.steps is None:
         passes = task.cut(tested_clips(dataset), opened.card).take(slice(limit))
@@ -223,7 +229,10 @@ def open_workload(
 
 
 def _peek(data: Any) -> NDArray[Any] | None:
-    """DATA's inputs, if it is an array of them. It may as well be clips for a model of ours."""
+    """Return DATA's inputs if it is an array, else None.
+
+    It may still turn out to be clips for our own model.
+    """
     given = data[0] if isinstance(data, tuple) and data else data
     if isinstance(given, str | PathLike) or hasattr(given, "__array__"):
         with suppress(InputError):

@@ -145,12 +145,6 @@ class Graph:
         """The finished graph as data."""
         return Architecture(self._shape.channels, self._layers, self._shape.height, self._shape.width)
 
-    @classmethod
-    def from_architecture(cls, architecture: Architecture) -> "Graph":
-        graph = cls(architecture.channels, height=architecture.height, width=architecture.width)
-        graph._layers = architecture.layers
-        return graph
-
     def __repr__(self) -> str:
         shapes = check_layers(self._shape, self._layers)
         return f"Graph({', '.join(f'{name}: {shape}' for name, shape in shapes.items())})"

@@ -53,7 +53,7 @@ def _raster(spikes: NDArray[np.bool_]) -> dict[str, Any]:
 
 
 def _curve(epochs: list[dict[str, float]]) -> dict[str, Any]:
-    """The validation figure of each epoch, as points in a box of 100 by 100 whose top is a figure of 1."""
+    """The validation score of each epoch, as points in a box of 100 by 100 whose top is a score of 1."""
     key = next(key for key in epochs[0] if key.startswith("validation_"))
     last = epochs[-1]["epoch"]
     points = " ".join(f"{100 * row['epoch'] / last:.1f},{100 * (1 - row[key]):.1f}" for row in epochs)

@@ -1,9 +1,10 @@
-"""Figures and verdicts in words, shared by the terminal and the page."""
+"""Numbers and verdicts as text, shared by the terminal and the HTML report."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hardware_profiles.records import DESCRIPTIONS
+from lava_sgn.console import plural as plural
 
 EVENTS = {
     "sops": "Synaptic operations",
@@ -27,14 +28,14 @@ FIT_ESTIMATE = "Chip fit is an estimate from published limits, not the result of
 
 
 def figure(value: float) -> str:
-    """Three significant digits, or the whole number if it has more."""
+    """Format with three significant digits, or as an integer if that has more."""
     if value >= 99.95 or not value:
         return f"{value:,.0f}"
     return f"{value:.{2 - int(f'{value:.2e}'.partition('e')[2])}f}"
 
 
 def short(value: float, unit: str = "") -> str:
-    """With an SI prefix, as in 1.25 M."""
+    """Format with an SI prefix, as in 1.25 M."""
     for prefix, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
         if value >= size * 0.9995:
             return f"{figure(value / size)} {prefix}{unit}"
@@ -45,10 +46,6 @@ def percent(share: float) -> str:
     return f"{100 * share:.1f} %"
 
 
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def score(model: Mapping[str, Any]) -> tuple[str, str] | None:
     """The name and value of the model's score, if its clips had labels."""
     return next(
@@ -57,7 +54,7 @@ def score(model: Mapping[str, Any]) -> tuple[str, str] | None:
 
 
 def score_beside(other: Mapping[str, Any], model: Mapping[str, Any]) -> str:
-    """The other's figure for the score that `model` is judged by."""
+    """The score of `other` in the metric that `model` is judged by."""
     key = next((key for key in SCORE_NAMES if key in model), "")
     return score_value(key, other[key]) if key in other else "-"
 
@@ -67,7 +64,7 @@ def score_value(key: str, value: float) -> str:
 
 
 def unit_counted(model: Mapping[str, Any]) -> str:
-    """What the counts and `energy_uj` are for."""
+    """What the counts and `energy_uj` refer to: a clip or a recording."""
     return "recording" if "power_uw" in model else "clip"
 
 
@@ -146,10 +143,10 @@ def host_work(fit: Mapping[str, Any]) -> list[str]:
 
 
 def trouble(layer: Mapping[str, Any]) -> str:
-    """What makes a layer dead or saturated."""
+    """A sentence on why a layer counts as dead or saturated."""
     key, what = {
         "dead": ("silent_neurons", "never fired"),
-        "saturated": ("saturated_neurons", "fired at nine steps in ten or more"),
+        "saturated": ("saturated_neurons", "fired in 90 % of the steps or more"),
     }[layer["state"]]
     share = percent(layer[key] / layer["neurons"])
     return f'"{layer["name"]}" is {layer["state"]}: {share} of its neurons {what}.'

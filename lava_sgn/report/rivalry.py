@@ -1,13 +1,13 @@
-"""A spiking network against its rival, in words that the terminal, the JSON and the page share."""
+"""Text that compares a spiking network with its non-spiking rival, for the terminal, JSON and the report."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from lava_sgn.report.phrases import figure, listed, percent, score
 
-HOW_TO_TRAIN = "Train a real rival with this command, and give its run as --reference:"
+HOW_TO_TRAIN = "To compare with a trained one, run this command, and give its run as --reference:"
 _CLOSE = 0.9
-"""Above this share of the rival's cost, a saving is too small to be called a win."""
+"""If spiking costs more than this fraction of the rival's energy, the saving is too small to be a win."""
 Figures = Mapping[str, Any]
 
 
@@ -27,7 +27,7 @@ def _pair_costs(result: Figures, rival: Figures) -> dict[str, tuple[float, float
 
 
 def compare(result: Figures, rival: Figures) -> str:
-    """Under which profiles the rival is cheaper, and both scores."""
+    """Say under which profiles the rival is cheaper, and give both networks' scores."""
     cheaper = rival["spiking_loses"]
     others = [name for name in rival["energy_uj"] if name not in cheaper]
     costs = [
@@ -50,14 +50,14 @@ def energy_rows(result: Figures) -> list[tuple[str, str, str, str]]:
 
 
 def describe_rival(result: Figures) -> str:
-    """What it is, and whether its score holds at the spiking network's precision."""
-    rival, same = result["rival"], "Each profile prices both at one precision."
+    """Say what the rival is, and whether its score holds at the spiking network's precision."""
+    rival, same = result["rival"], "Each profile prices both networks at the same precision."
     if rival["model"] is None:
         form = "that runs at every step" if "power_uw" in rival else "that sees the clip once"
         return (
-            f"The rival was not trained. It is the same layers as a ReLU network {form}, with the same share "
-            "of zero weights, and with half of its activations assumed to be zero. A smaller one may do as "
-            f"well for less. {same}"
+            f"The rival was not trained. It is estimated from the same layers, as a ReLU network {form}, "
+            "with the same share of zero weights, and with half of its activations assumed to be zero. A "
+            f"smaller network may do as well for less. {same}"
         )
     if "accuracy_8_bit" in rival:
         return (

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from lava_sgn.data.layout import NO_SKELETON, Layout
 from netx_export.atomic import replacing
-from netx_export.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,9 +56,10 @@ def plot_clip(tracks: list[NDArray[np.float32]], layout: Layout, title: str, pat
     """Save a row of evenly spaced frames for each person, or an array's channels over time."""
     from matplotlib.figure import Figure
 
+    from lava_sgn.report.timeline import check_picture
+
+    check_picture(path)
     figure = Figure(figsize=(8, 3.5), layout="constrained")
-    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
-        raise InputError(f"{path} does not name a kind of picture. End it in .png, .svg or .pdf.")
     if layout == NO_SKELETON:
         axes = figure.subplots()
         figure.colorbar(

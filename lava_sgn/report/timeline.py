@@ -1,4 +1,4 @@
-"""Drawing what was found in recordings, beside what a manifest says of them."""
+"""Drawing the actions found in recordings, beside those that a manifest labels."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -10,7 +10,7 @@ from lava_sgn.stored.model import Foreign, Model, NetFile
 from netx_export.errors import InputError
 
 ModelChoice = str | PathLike[str]
-"""A run folder or a file: by its path, as what `train` or `export` returned, or as an opened Model."""
+"""A run or a model file: its path, the result of `train` or `export`, or an opened Model."""
 
 
 def model_path(model: ModelChoice) -> Path:
@@ -31,9 +31,9 @@ def open_model(
     dt_s: float | None = None,
     inputs: NDArray[Any] | None = None,
 ) -> Model:
-    """A run folder, or a `.net` or `.nir` file. Opening one runs no code, and only a run needs torch.
+    """Open a run, or a `.net` or `.nir` file. No code from it is run, and only a run needs torch.
 
-    The other arguments are what a file made elsewhere does not say itself: see `Foreign`.
+    The other arguments supply what a file from another tool does not record. See `Foreign`.
     """
     if isinstance(path, Model) and (input_bits, layers, dt_s) == (None, None, None):
         return path
@@ -43,7 +43,7 @@ def open_model(
 
         if (layers, dt_s) != (None, None):
             raise InputError(
-                f"--layers and --dt are for files made elsewhere, and {path} is a run. Leave them out."
+                f"--layers and --dt are for files from other tools, and {path} is a run. Leave them out."
             )
         return Run(path)
     if not path.exists():

@@ -1,4 +1,4 @@
-"""From a run's settings and card to its untrained torch model."""
+"""Building a run's untrained torch model from its settings and its card."""
 
 import torch
 from torch import nn
@@ -40,6 +40,6 @@ def build(config: Config, card: Card) -> nn.Module:
 
 
 def build_to_load(config: Config, card: Card) -> nn.Module:
-    """As `build`, for weights that will be replaced: the caller's random state stays as it was."""
+    """Like `build`, but leaves the caller's random state unchanged. Use it when weights will be loaded."""
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
         return build(config, card)

@@ -1,4 +1,4 @@
-"""The files of a run. Each is replaced in one step, and the weights come last and mark it finished."""
+"""The files of a run. Each is written atomically. The weights are written last, and mark it as finished."""
 
 import csv
 import json
@@ -49,12 +49,15 @@ class RunFolder:
 
     @property
     def _successor(self) -> "RunFolder":
-        """Where a training that overwrites this run goes on, until it has succeeded."""
+        """The folder in which a training that overwrites this run works until it has succeeded."""
         return RunFolder(self.path / ".overwrite")
 
     @contextmanager
     def claim(self, overwrite: bool, resume: bool, leads: bool = True) -> Iterator["RunFolder"]:
-        """Yield the folder to train in, and keep other trainings out. One process of a training `leads`."""
+        """Yield the folder to train in, locked against other trainings.
+
+        Only the process that `leads` locks.
+        """
         self._check_free(overwrite, resume)
         if not leads:
             yield self._choose_target(resume)
@@ -85,7 +88,10 @@ class RunFolder:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        """Folders that had to be made for the lock go again if nothing is written to them."""
+        """Lock the folder.
+
+        Folders that were created only for the lock are removed again if they stay empty.
+        """
         made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
         self.path.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.path / ".lock", timeout=0)
@@ -104,9 +110,10 @@ class RunFolder:
                     folder.rmdir()
 
     def _take_over(self, finished: "RunFolder") -> None:
-        """Copy, so that `--resume` can do it again after a crash.
+        """Replace this run's files with those of `finished`.
 
-        No mix of the two is ever a finished run.
+        They are copied and not moved, so that `--resume` can repeat this after a crash. The old weights go
+        first and the new ones come last, so a mix of the two runs never looks finished.
         """
         for name in (_WEIGHTS, _CHECKPOINT):
             (self.path / name).unlink(missing_ok=True)
@@ -122,7 +129,7 @@ class RunFolder:
         self._write(_CONFIG, msgspec.toml.encode(own_settings(config)))
 
     def remove_leftovers(self) -> None:
-        """What only resuming needs, and what a killed save left."""
+        """Remove the checkpoint, and any partial files left by a killed save."""
         for file in (self.checkpoint, *self.path.glob(".*.partial.*")):
             file.unlink(missing_ok=True)
 

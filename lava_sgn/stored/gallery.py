@@ -1,4 +1,7 @@
-"""The enrolled people. A gallery is biometric data: it holds names and embeddings, for its owner alone."""
+"""The enrolled people's names and embeddings.
+
+This is biometric data, so only the file's owner can read it.
+"""
 
 import math
 from collections.abc import Iterator
@@ -35,7 +38,7 @@ class Gallery(_Versioned, forbid_unknown_fields=True):
             )
 
     def stack(self) -> tuple[NDArray[np.float64], NDArray[np.str_]]:
-        """All embeddings, (walks, values), and whose each is."""
+        """All embeddings as (walks, values), and the person of each."""
         people = [name for name, own in self.people.items() for _ in own]
         return np.array([walk for own in self.people.values() for walk in own]), np.array(people, str)
 
@@ -68,7 +71,7 @@ def read_gallery(path: Path) -> Gallery:
 
 @contextmanager
 def editing(path: Path, model: Model | None) -> Iterator[Gallery]:
-    """The gallery, saved in one step if the block ends well. With `model`, a missing one is started."""
+    """Yield the gallery, and save it atomically if the block succeeds. With `model`, create it if missing."""
     path = path.resolve()
     if model is None:
         read_gallery(path)  # so that a mistyped name leaves no lock file

@@ -30,12 +30,12 @@ _LEAST_LENGTHS = 4
 
 
 class Model:
-    """`card` is None for a file made elsewhere."""
+    """A run or a network file. `card` is None for a file from another tool."""
 
     path: Path
     card: Card | None
     circuit: "Circuit | None" = None
-    """For a NIR file made elsewhere: the equations that its network was quantised from."""
+    """For a NIR file from another tool: the real-valued network that this one was quantised from."""
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -62,7 +62,7 @@ class Model:
         raise NotImplementedError
 
     def outputs(self, inputs: Integers) -> NDArray[np.float64]:
-        """Logits or embeddings (passes, outputs) for encoded inputs.
+        """Logits or embeddings, (passes, outputs), for encoded inputs.
 
         An integer network runs in the engine.
         """
@@ -74,11 +74,14 @@ class Model:
         return None
 
     def metrics(self) -> list[dict[str, float]]:
-        """The figures of each epoch of its training. A file has none."""
+        """The loss and scores of each training epoch. A file has none."""
         return []
 
     def load(self, data: Data, protocol: str | None = None, keep: bool = True) -> Dataset:
-        """DATA with the model's layout. The data that it was trained on is split as it was then."""
+        """Read DATA with the model's layout.
+
+        If it is the data that was trained on, split it as in training.
+        """
         card = self.own_card
         dataset = in_channel_order(open_data(data, card.layout, protocol, keep), card.channels)
         if protocol not in (None, card.protocol):
@@ -96,7 +99,7 @@ class Model:
         return tested_clips(self.load(data)).take(slice(limit))
 
     def _split_as_trained(self, dataset: Dataset) -> Dataset:
-        """Where training made the split, no clip that it learned from is tested."""
+        """Restore the split that training made, so that no training clip is tested."""
         card = self.own_card
         held_out, trained = recognise(dataset, card.marks)
         tested = np.isin(dataset.splits, _TESTED)
@@ -132,15 +135,15 @@ def tested_clips(dataset: Dataset) -> Dataset:
 
 @dataclass(frozen=True, eq=False)
 class Foreign:
-    """What a file made elsewhere does not say itself."""
+    """What a file from another tool does not record."""
 
     input_bits: int | None = None
     layers: int | None = None
-    """Keep only the first so many of a netx file, whose later ones may not run."""
+    """Keep only this many layers of a netx file, in case the later ones are not supported."""
     dt_s: float | None = None
-    """The step of a NIR file."""
+    """The time step of a NIR file."""
     inputs: NDArray[Any] | None = None
-    """What it will be given, in SLAYER's order."""
+    """The inputs that it will be given, in SLAYER's axis order."""
 
 
 class NetFile(Model):
@@ -151,7 +154,9 @@ class NetFile(Model):
         self._network = self._read_nir(foreign) if path.suffix.lower() == ".nir" else self._read_net(foreign)
         stored = self._network.metadata.get("card")
         if stored is not None and foreign.layers is not None:
-            raise InputError(f"--layers is for netx files made elsewhere, and {path} is ours. Leave it out.")
+            raise InputError(
+                f"--layers is for netx files from other tools, and lava-sgn wrote {path}. Leave it out."
+            )
         self.card = None if stored is None else read_card(stored, path)
         if self.card is not None:
             _check_against_network(self.card, self._network, path)
@@ -160,7 +165,9 @@ class NetFile(Model):
         from netx_export.files import read
 
         if foreign.dt_s is not None:
-            raise InputError(f"--dt is for NIR files made elsewhere, and {self.path} is none. Leave it out.")
+            raise InputError(
+                f"--dt is only for NIR files from other tools, and {self.path} is not one. Leave it out."
+            )
         shape = None if foreign.inputs is None else foreign.inputs.shape[1:-1]
         return read(self.path, foreign.input_bits, foreign.layers, shape)
 

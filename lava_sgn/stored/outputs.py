@@ -1,4 +1,4 @@
-"""Keeping what a command writes away from what it reads."""
+"""Preventing a command from writing over the files that it reads."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,9 +12,9 @@ from netx_export.errors import InputError
 
 
 def check_outputs(outputs: Iterable[str | PathLike[str] | None], inputs: Iterable[object]) -> None:
-    """Refuse an output that would replace an input, another output or a file of any run, or pass for a clip.
+    """Refuse an output that would replace an input, another output or a run's file, or be read as a clip.
 
-    Of `inputs`, only paths count. A folder or manifest of clips stands for all of its files.
+    Inputs that are not paths are ignored. A folder or manifest of clips stands for all of its files.
     """
     given = [Path(path) for path in inputs if isinstance(path, str | PathLike)]
     written: set[Path] = set()
@@ -23,7 +23,9 @@ def check_outputs(outputs: Iterable[str | PathLike[str] | None], inputs: Iterabl
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file to write.")
         if target in written or (path.exists() and any(_is_part_of(path, source) for source in given)):
-            raise InputError(f"{path} is also an input or the other output. Write to a file of another name.")
+            raise InputError(
+                f"{path} is also an input or another output of this command. Write to a file of another name."
+            )
         if target.name.lower() in RUN_FILES and RunFolder(target.parent).started:
             raise InputError(f"{path} belongs to the run in that folder. Write to a file of another name.")
         for folder in given if reader_for(target.name) else ():

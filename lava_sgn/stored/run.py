@@ -29,7 +29,7 @@ _MOST_PASSES, _LAYER_VALUES = 64, 1 << 20
 
 
 class TorchModel(Model):
-    """`module` is its `nn.Module`, which gives the outputs."""
+    """A model whose outputs come from the `nn.Module` in `module`."""
 
     def __init__(self, path: Path, card: Card, config: Config, module: nn.Module) -> None:
         self.path, self.card, self.config, self.module = path, card, config, module
@@ -43,14 +43,14 @@ class TorchModel(Model):
     def network(self) -> Network:
         if not self.graph.style.integer:
             raise InputError(
-                f"{self.path} has {self.config.neurons} neurons, which Lava cannot run. "
-                f"Train its twin with `--neurons slayer --init {self.path}`."
+                f"{self.path} has {self.config.neurons} neurons, which Lava cannot run. Train an integer "
+                f"version of it with `--neurons slayer --init {self.path}`."
             )
         return self.counted_network
 
     @property
     def own_card(self) -> Card:
-        """With the readout's scale as it is now, since that changes during a training."""
+        """The card with the readout's current scale, which changes during training."""
         card = super().own_card
         return (
             replace(card, score_per_volt=self.graph.readout.score_per_volt)
@@ -60,13 +60,16 @@ class TorchModel(Model):
 
     @property
     def counted_network(self) -> Network:
-        """As `network`, but float and relu models give their shape, to be counted by `activities`."""
+        """Like `network`, but float and relu models also have one.
+
+        Theirs only gives the shapes for counting.
+        """
         # `init` is a path of the user's, and files get passed on.
         config = own_settings(self.config) | {"init": ""}
         return self.graph.lower({"card": as_table(self.card), "config": config})
 
     def _pieces(self, inputs: Integers) -> Iterator[Tensor]:
-        """Of few enough passes that a layer's values stay in the processor's cache."""
+        """Split the inputs into batches small enough that a layer's values stay in the processor's cache."""
         size, device = _MOST_PASSES, next(self.module.parameters()).device
         if isinstance(self.module, Graph):
             widest = max(layer.sites * layer.channels for _, layer in self.module.named_layers())
@@ -82,7 +85,7 @@ class TorchModel(Model):
         return [name for name, layer in self.graph.named_layers() if not isinstance(layer, others)]
 
     def _traces(self, inputs: Integers) -> Iterator[tuple[dict[str, Tensor], NDArray[np.float64]]]:
-        """Piece by piece, what each layer emits, which for the readout is nothing, and the scores."""
+        """For each batch, yield what each layer emits (zeros for the readout), and the scores."""
         for piece in self._pieces(inputs):
             emitted = self.graph.trace(piece)
             scores = emitted[READOUT]
@@ -104,7 +107,7 @@ class TorchModel(Model):
 
     @torch.no_grad()
     def activities(self, inputs: Integers) -> Iterator[tuple[Activity, NDArray[np.float64]]]:
-        """Piece by piece, what the torch model does, whatever its neurons, and its scores."""
+        """For each batch, yield the torch model's event counts and scores, for any kind of neuron."""
         for emitted, scores in self._traces(inputs):
             events = {name: _events(emitted[name]) for name in (INPUT, *self._populations())}
             coincidences = {}
@@ -154,5 +157,8 @@ class Run(TorchModel):
 
 
 def _events(emitted: Tensor) -> NDArray[np.int64]:
-    """Summed as floats, which is exact here, since torch counts along an axis many times more slowly."""
+    """Count the non-zero values.
+
+    Summing floats is exact here, and many times faster in torch than counting.
+    """
     return emitted.sign().abs_().sum((0, 1)).long().cpu().numpy()

@@ -1,4 +1,4 @@
-"""Starting a model from a trained one: a float reference's twin, or a network for other classes."""
+"""Initialising a model from a trained one, to change its kind of neuron or its classes."""
 
 import numpy as np
 import torch
@@ -26,7 +26,7 @@ def module_of(source: Model) -> nn.Module:
 
 
 def start_from(source: Model, model: nn.Module, card: Card) -> None:
-    """Copy the weights of `source`. With other classes, the head stays as it is."""
+    """Copy the weights of `source`. If the classes differ, the readout keeps its fresh weights."""
     given, state = module_of(source).state_dict(), model.state_dict()
     new_head = source.own_card.classes != card.classes
     for name in state:
@@ -51,13 +51,13 @@ def start_from(source: Model, model: nn.Module, card: Card) -> None:
 
 
 def _has_more_cues(card: Card, source: Card) -> bool:
-    """Their channels come last, and their weights start at zero."""
+    """Whether `card` has cues that `source` lacks. Their channels come last, and their weights start at 0."""
     return len(card.preprocess.cues.shown) > len(source.preprocess.cues.shown)
 
 
 @torch.no_grad()
 def _unfolded(source: Model) -> Graph:
-    """The torch model of a `.net` file. Its norms are the identity until `Graph.prime` measures them."""
+    """Rebuild the torch model of a `.net` file. Its norms are the identity until `Graph.prime` sets them."""
     network, card = source.network(), source.own_card
     if source.config.graph or source.config.model not in _UNFOLDED:
         raise InputError(

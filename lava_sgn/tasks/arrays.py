@@ -100,9 +100,6 @@ class ArrayTask(Classification):
         if not measured or gives != (shape.steps, shape.sites * shape.channels, shape.bits):
             raise InputError("its encoder does not give the inputs that its network takes")
 
-    def describe_dims(self, dims: int) -> str:
-        return f"{dims} channels"
-
     def encode(self, passes: Dataset, card: Card) -> Encoded:
         encoder = card.read_task_data(ArrayEncoder)
         return encoder.quantise(encoder.resample(passes), card.inputs.sites)

@@ -1,1 +1,1 @@
-"""One reader for each kind of file. A reader's errors leave the file's name to `blaming`."""
+"""One reader for each kind of file. A reader's errors omit the file's name, which `blaming` adds."""

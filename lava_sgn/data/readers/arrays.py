@@ -54,7 +54,7 @@ def label_names(name: str) -> list[str]:
 
 
 def are_labels_of(labels_path: str, path: str) -> bool:
-    """Labels have fewer axes than their clips. A damaged file is left for its reader to report."""
+    """Whether one file may hold the other's labels: it has fewer axes. A damaged file is reported later."""
     try:
         return len(shape_of(labels_path, _LABEL_KINDS)) < len(shape_of(path))
     except (InputError, OSError):
@@ -125,7 +125,7 @@ def read_npz(path: Path, layout: Layout | None) -> Iterator[Recording]:
 def _labelled_clips(
     file: IO[bytes], labels: NDArray[Any], layout: Layout | None, size: int
 ) -> Iterator[Recording]:
-    """`labels` has a label or a one-hot row for each clip, or for each frame of one recording."""
+    """Yield labelled clips. `labels` has a label or one-hot row per clip, or per frame of one recording."""
     header = read_header(file)
     shape = header.shape
     limits.at_most(math.prod(shape), max(limits.VALUES_PER_CLIP, limits.UNPACKING * size), "values")
@@ -149,7 +149,7 @@ def _labelled_clips(
             f"its shape is {shape}. Beside their labels, give clips as (clips, steps, channels)."
         )
     if layout != NO_SKELETON and (len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)):
-        yield from _runs(as_floats(read_values(file, header)), names, layout)
+        yield from _split_by_label(as_floats(read_values(file, header)), names, layout)
         return
     for index, (part, label) in enumerate(zip(read_parts(file, header), names, strict=True)):
         with blaming(f"clip {index}"):
@@ -158,7 +158,7 @@ def _labelled_clips(
         yield recording
 
 
-def _runs(frames: Floats, labels: list[str], layout: Layout | None) -> Iterator[Recording]:
+def _split_by_label(frames: Floats, labels: list[str], layout: Layout | None) -> Iterator[Recording]:
     """A clip for each run of frames with one label."""
     runs = [(label, len(list(same))) for label, same in groupby(labels)]
     if len(runs) > len(frames) / 3:
@@ -166,7 +166,7 @@ def _runs(frames: Floats, labels: list[str], layout: Layout | None) -> Iterator[
     first = 0
     for label, count in runs:
         recording = to_recording(frames[first : first + count], layout)
-        recording.about = About(str(first), label, is_run=True)
+        recording.about = About(str(first), label, is_label_run=True)
         first += count
         yield recording
 

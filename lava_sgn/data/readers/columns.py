@@ -55,7 +55,7 @@ def plain(title: str) -> str:
 
 
 def roles(header: list[str]) -> dict[str, int]:
-    """The column that plays each role. Of several, the title listed first wins."""
+    """The column that has each role. If several could, the one whose title is listed first wins."""
     titles = [
         (column, title) for column, title in enumerate(map(plain_name, map(plain, header))) if title.isalpha()
     ]
@@ -71,7 +71,7 @@ def has_coordinates(header: list[str]) -> bool:
 
 
 def coordinate_columns(header: list[str]) -> Coordinates:
-    """From titles such as `nose_x`, `X12` or `x`. Numbered joints come in numeric order."""
+    """Find the coordinates from titles such as `nose_x`, `X12` or `x`. Numbered joints are sorted."""
     groups = _groups(header)
     series = {pattern: place for place, pattern in enumerate(dict.fromkeys(map(_pattern, groups)))}
     natural = natsort_keygen()
@@ -102,7 +102,7 @@ def _pattern(joint: str) -> str:
 
 
 def _side_by_side(names: list[str]) -> list[dict[str, str]]:
-    """For each person, the joints' full names by their own, from names such as "p1_nose" and "p2_nose"."""
+    """Split names such as "p1_nose" and "p2_nose" by person, mapping each joint to its full name."""
     people: dict[str, dict[str, str]] = {}
     for name in names:
         if match := _PERSON.fullmatch(name):
@@ -114,7 +114,7 @@ def _side_by_side(names: list[str]) -> list[dict[str, str]]:
 
 
 def _groups(header: list[str]) -> dict[str, dict[str, list[int]]]:
-    """The columns of each joint and kind of value, by whichever form of title explains more of them."""
+    """Group the columns by joint and kind of value, with the title pattern that matches the most joints."""
     readings = []
     titles = list(map(plain, header))
     for pattern in _TITLES:

@@ -62,7 +62,7 @@ def _under_header(head: list[str], file: TextIO, is_header: Callable[[list[str]]
 
 
 def _joined_titles(header: list[str], above: list[list[str]]) -> list[str]:
-    """A header of "x", "y", "x", "y" has the joints' names in the row above, as DeepLabCut's has."""
+    """Complete a header of "x", "y", "x", "y" with the joints' names from the row above, as in DeepLabCut."""
     rows = [row + [""] * (len(header) - len(row)) for row in above if any(row)]
     if not rows:
         return header
@@ -80,7 +80,10 @@ def _joined_titles(header: list[str], above: list[list[str]]) -> list[str]:
 
 
 def _of_numbers(head: list[str], file: TextIO) -> Table | None:
-    """The end of `head` shows the delimiter and the width. The fullest line above the rows titles them."""
+    """Read a table of plain numbers.
+
+    The last lines of `head` give the delimiter and the width. The fullest line above the rows is the header.
+    """
     last = next((line for line in reversed(head) if re.search(r"\d", line)), "")
     delimiter = next((mark for mark in "\t;|," if mark in last), " ")
     lines = [_cells(line.lstrip("# "), delimiter) for line in head]
@@ -89,7 +92,10 @@ def _of_numbers(head: list[str], file: TextIO) -> Table | None:
     usual_words = min((_count_words(cells) for cells in ending if len(cells) == width), default=0)
 
     def is_row(cells: list[str]) -> bool:
-        """Even with a spoilt cell, which must be reported and not pass for a title."""
+        """Whether a line is data.
+
+        One with a bad cell counts too, so that it is reported and not read as titles.
+        """
         numbers = sum(map(is_number, cells))
         return len(cells) == width and numbers > 0 and _count_words(cells) <= max(usual_words, numbers - 1)
 
@@ -128,7 +134,10 @@ def _cells(line: str, delimiter: str) -> list[str]:
 def _rows(
     lines: Iterable[str], delimiter: str, header: list[str], above: int, may_repeat: bool = True
 ) -> Iterator[tuple[int, list[str]]]:
-    """`may_repeat`: a row that equals the header is one, as where files were joined."""
+    """Yield the rows with their line numbers.
+
+    With `may_repeat`, skip repeats of the header, as in joined files.
+    """
     needed = max((column for column, title in enumerate(header) if title), default=0) + 1
     if delimiter == " ":
         lines = (" ".join(line.split()) for line in lines)

@@ -29,7 +29,7 @@ _DEEPEST = 6
 
 @dataclass(frozen=True)
 class Detection:
-    points: Floats  # (joints, values), or flat if the file does not say how many values a joint has
+    points: Floats  # (joints, values), or flat if the file does not say how many values per joint has
     confidence: Floats | None = None  # (joints,)
     body: Hashable = None
     layout: str = ""
@@ -46,14 +46,14 @@ def parse_json(text: str) -> Any:
 
 
 def people_in(frame: Any) -> list[Detection]:
-    """From a record of a frame, a list of people, one person, one pose, or nothing."""
+    """Find the people in a frame's record, a list of people, one person, one pose, or None."""
     people = [detection for detection in _detections(frame, {}, "", 0) if detection.points.size]
     limits.at_most(len(people), limits.PEOPLE_PER_FRAME, "people in one frame")
     return people
 
 
 def is_pose(node: Any) -> bool:
-    """A list of numbers or of points, lists under "x" and "y", or points under the names of joints."""
+    """Whether `node` is a list of numbers or points, has lists under "x" and "y", or has named points."""
     if isinstance(node, dict):
         return isinstance(node.get("x"), list) or (bool(node) and all(map(_is_point, node.values())))
     first = next((item for item in node if item is not None), None) if isinstance(node, list) else None
@@ -107,7 +107,7 @@ def _are_triples(rows: Floats, layout: Layout | None) -> bool:
 
 
 def _with_all_joints(detections: list[Detection]) -> list[Detection]:
-    """Where joints are named, each pose may list only those that were detected, in any order."""
+    """Give every pose all named joints in one order. A file may list only the detected ones, in any order."""
     if len({detection.joints for detection in detections}) < 2 or not all(one.joints for one in detections):
         return detections
     names = tuple(dict.fromkeys(name for detection in detections for name in detection.joints))
@@ -126,7 +126,7 @@ def _with_all_joints(detections: list[Detection]) -> list[Detection]:
 
 
 def _detections(node: Any, person: dict[str, Any], key: str, depth: int) -> list[Detection]:
-    """`node` stands under `key` in the record `person`."""
+    """Find the detections in `node`, which is stored under `key` in the record `person`."""
     if node is None or node in ([], {}):
         return []
     if isinstance(node, dict) and depth < _DEEPEST:
@@ -187,7 +187,7 @@ def _detection(pose: Any, person: dict[str, Any], key: str) -> Detection:
         points = points.reshape(len(scores), -1)
     if points.ndim > 2 or (scores is not None and (points.ndim != 2 or scores.shape != points.shape[:1])):
         raise InputError(
-            f"a pose has the shape {points.shape}, or not one score a joint. Give a list of [x, y] or "
+            f"a pose has the shape {points.shape}, or not one score per joint. Give a list of [x, y] or "
             f"[x, y, z], or a flat list of x, y, confidence."
         )
     if key == "joint_positions" and len(points) == 32:
@@ -219,6 +219,6 @@ def _columns(points: list[Any]) -> tuple[dict[str, list[Any]], tuple[str, ...]]:
 
 
 def _scores(record: dict[str, Any]) -> Floats | None:
-    """A single score is the person's, and says nothing of the joints."""
+    """The per-joint scores, if any. A single score belongs to the whole person, and is ignored."""
     lists = (record[key] for key in _SCORE_KEYS if isinstance(record.get(key), list) and len(record[key]) > 1)
     return next(map(as_floats, lists), None)

@@ -24,9 +24,9 @@ _YOLO_BOX = 5  # a class and four numbers stand before the joints
 
 
 def find_videos(folder: str, names: list[str], layout: Layout | None, is_class: bool) -> dict[str, list[str]]:
-    """Those of a folder's files that hold one frame each, by the name of their video.
+    """Find the files in a folder that hold one frame each, grouped by the name of their video.
 
-    `is_class`: by its place, the folder would be a class, and its files clips.
+    `is_class` says that the folder is at the depth of a class, so that its files would normally be clips.
     """
     families: dict[str, list[str]] = {}
     for name in filter(_FRAME_FILE.fullmatch, names):
@@ -70,7 +70,7 @@ def _people(path: str, layout: Layout | None) -> list[Detection]:
 
 
 def _are_frames(folder: Path, files: list[str], layout: Layout | None, is_class: bool) -> bool:
-    """Going by the first few files. Whatever is damaged is left for its reader to report."""
+    """Whether the files are single frames, judging by a few of them. A damaged file is reported later."""
     suffix = files[0].rpartition(".")[2].lower()
     try:
         if suffix == "npy":
@@ -101,7 +101,7 @@ def _are_frames(folder: Path, files: list[str], layout: Layout | None, is_class:
 
 
 def _yolo_people(path: Path, layout: Layout | None) -> list[Detection]:
-    """A line for each: class, box, joints as x, y and perhaps visibility, then perhaps a score and an id."""
+    """Read one person per line: class, box, x, y and optional visibility per joint, optional score and id."""
     with open_text(path, _FRAME_BYTES) as file:
         lines = [line.split() for line in file if not line.isspace()]
     limits.at_most(len(lines), limits.PEOPLE_PER_FRAME, "people in one frame")

@@ -37,7 +37,7 @@ def number_frames(names: Iterable[str]) -> dict[str, tuple[str, int]]:
 
 
 def _are_times(videos: list[list[int]]) -> bool:
-    """From the last numbers of names that differ only in digits, grouped by what stands before them."""
+    """Whether the final numbers in file names are time stamps. They are grouped by the text before them."""
     steps = [later - earlier for numbers in videos for earlier, later in pairwise(numbers)]
     if len(videos) > 1:
         return not steps or (median(steps) > _LONGEST_STEP and len({numbers[0] for numbers in videos}) > 1)

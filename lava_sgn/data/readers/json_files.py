@@ -63,7 +63,7 @@ def read_json_lines(path: Path, layout: Layout | None) -> Iterator[Recording]:
 
 
 def gather_video(frames: Frames, layout: Layout | None, names: tuple[str, ...] = ()) -> Recording:
-    """Unless told otherwise, 17 scored joints in an image are COCO's."""
+    """Like `gather`. Without other information, 17 joints with scores in an image are taken for COCO's."""
     recording = gather(frames, layout)
     if len(names) == recording.points.shape[1]:
         recording.joints = names
@@ -91,7 +91,7 @@ def is_one_frame(content: Any) -> bool:
 
 
 def _entries(content: Any) -> list[tuple[Any, Any]]:
-    """(what names its frame, entry). An entry is a frame, or one detection."""
+    """Pair each entry with its frame's name or number. An entry is a frame, or one detection."""
     entries = _frames_in(content) if isinstance(content, dict) else None if is_one_frame(content) else content
     if isinstance(entries, dict):
         return list(entries.items())

@@ -52,7 +52,7 @@ def read_ntu(path: Path, _layout: Layout | None) -> Iterator[Recording]:
 
 
 def _ghosts(points: NDArray[np.float32], bodies: list[str]) -> set[str]:
-    """The bodies that are furniture, as long as a person is there for half as many frames or more."""
+    """Find the bodies that are furniture, provided that a real person is present for half as many frames."""
     names, owners, frames = np.unique(bodies, return_inverse=True, return_counts=True)
     if not 1 < len(names) <= limits.PEOPLE_PER_FRAME:
         return set()
@@ -64,7 +64,7 @@ def _ghosts(points: NDArray[np.float32], bodies: list[str]) -> set[str]:
 
 
 def _is_furniture(poses: NDArray[np.float64]) -> bool:
-    """It is wider than a person who stands or sits; or nearly so, and jitters on the spot."""
+    """Whether a body is wider than a standing or sitting person, or nearly so and jittering on the spot."""
     if not len(poses):
         return False
     width, height = np.median(np.ptp(poses[..., :2], axis=1), axis=0)
@@ -99,7 +99,7 @@ def _count(lines: list[tuple[int, str]], position: int, what: str) -> int:
 
 
 def _points(lines: list[tuple[int, str]], values: int) -> NDArray[np.float32]:
-    """x, y and z from lines of so many values."""
+    """Read x, y and z from lines that have `values` numbers each."""
     points: list[float] = []
     for number, text in lines:
         cells = text.split()

@@ -72,7 +72,7 @@ def read_values(file: IO[bytes], header: Header) -> NDArray[Any]:
 
 
 def read_parts(file: IO[bytes], header: Header) -> Iterator[NDArray[Any]]:
-    """Along the first axis, one at a time, since a data set in one array runs to many gigabytes."""
+    """Yield the entries of the first axis one at a time, since a data set in one array can be gigabytes."""
     if header.column_major:
         yield from read_values(file, header)
     else:

@@ -55,7 +55,7 @@ def read_pickle(path: Path, _layout: Layout | None) -> Iterator[Recording]:
 
 
 def _check_sizes(file: BinaryIO) -> None:
-    """Unpickling sets aside as much memory as a length or a memo's index asks for, so walk those first."""
+    """Check lengths and memo indices first, because unpickling allocates as much memory as they ask for."""
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
         for count, (operation, argument, position) in enumerate(pickletools.genops(cast(BinaryIO, mapped))):
             most = {"PUT": count + 1, "LONG_BINPUT": count + 1, "FRAME": len(mapped)}.get(operation.name)
@@ -64,7 +64,7 @@ def _check_sizes(file: BinaryIO) -> None:
 
 
 def _check_repeats(annotations: list[object], lists: object, size_bytes: int) -> None:
-    """A pickle can name one array or list again and again, at two bytes a time."""
+    """Limit the values in use, since a pickle can repeat an array at a cost of two bytes each time."""
     arrays = (
         getattr(annotation.get(key), "array", None)
         for annotation in annotations

@@ -65,7 +65,7 @@ def ntu_action(number: int) -> str:
 
 
 def casia(name: str, frames: int) -> About | None:
-    """For a walk such as "001-nm-01-090": person, condition, walk and angle. That name is the clip's id."""
+    """Parse a walk's name, such as "001-nm-01-090": person, condition, walk and angle. It becomes the id."""
     if not (match := re.search(r"(?:^|/)((\d{3})-(nm|bg|cl)-(\d\d)-(\d{3}))$", name.lower())):
         return None
     walk_id, person, condition, walk, angle = match.groups()

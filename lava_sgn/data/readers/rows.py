@@ -35,7 +35,7 @@ class Rows:
 
 
 @dataclass
-class _Run:
+class _ClipRows:
     """The rows of one clip."""
 
     name: str
@@ -49,27 +49,27 @@ def to_clips(rows: Rows) -> Iterator[Recording]:
         return
     videos, times = _times(rows)
     names = rows.facts.get("clip") or rows.facts.get("file") or videos
-    runs = [part for run in _runs(rows, names) for part in _split_at_restarts(run, rows, times)]
-    limits.at_most(len(runs), limits.CLIPS_PER_FILE, "clips")
+    clips = [part for clip in _group_rows(rows, names) for part in _split_at_restarts(clip, rows, times)]
+    limits.at_most(len(clips), limits.CLIPS_PER_FILE, "clips")
     if (
         rows.is_skeleton
-        and len(runs) > 1
-        and np.median([len(set(times[run.rows])) for run in runs])
+        and len(clips) > 1
+        and np.median([len(set(times[clip.rows])) for clip in clips])
         < 2 + (videos[0] != "" or len(set(videos)) > 1)
     ):
         raise InputError(STILLS)
-    distinct = len({run.name for run in runs}) == len(runs)
-    for run in runs:
-        own = np.array(run.rows)
+    distinct = len({clip.name for clip in clips}) == len(clips)
+    for clip in clips:
+        own = np.array(clip.rows)
         recording = _recording(rows, own, times[own])
-        label, subject, view, split = run.facts
-        name = "" if len(runs) == 1 else run.name if distinct else f"{run.name}@{rows.lines[own[0]]}"
-        bodies = {rows.facts["body"][row] for row in run.rows} if "body" in rows.facts else set()
+        label, subject, view, split = clip.facts
+        name = "" if len(clips) == 1 else clip.name if distinct else f"{clip.name}@{rows.lines[own[0]]}"
+        bodies = {rows.facts["body"][row] for row in clip.rows} if "body" in rows.facts else set()
         person = subject or (bodies.pop() if len(bodies) == 1 else "")
         fps = as_fps(rows.facts["fps"][own[0]].replace(",", ".")) if "fps" in rows.facts else 0.0
         recording.about = About(name, label, person, view, {"": split} if split else {}, fps=fps)
-        recording.about.is_run = len(runs) > 1 and not run.name
-        if walk := public.casia(run.name, len(own)):
+        recording.about.is_label_run = len(clips) > 1 and not clip.name
+        if walk := public.casia(clip.name, len(own)):
             recording.about, recording.in_image = walk, True
         yield recording
 
@@ -112,34 +112,39 @@ def _number(cell: str) -> float | None:
         return None
 
 
-def _runs(rows: Rows, names: list[str]) -> list[_Run]:
-    """A change in a clip's facts starts a new one. An empty cell repeats the one above."""
+def _group_rows(rows: Rows, names: list[str]) -> list[_ClipRows]:
+    """Group the rows into clips.
+
+    A new label, subject, view or split starts one. Empty cells change nothing.
+    """
     blank = [""] * len(names)
-    runs: list[_Run] = []
-    current: dict[str, _Run] = {}
+    clips: list[_ClipRows] = []
+    current: dict[str, _ClipRows] = {}
     for row, (name, *cells) in enumerate(
         zip(names, *(rows.facts.get(role, blank) for role in _CLIP_FACTS), strict=True)
     ):
-        facts, run = tuple(cells), current.get(name)
-        if run is None or (
-            run.facts != facts
-            and any(new and folded(new) != folded(old) for old, new in zip(run.facts, facts, strict=True))
+        facts, clip = tuple(cells), current.get(name)
+        if clip is None or (
+            clip.facts != facts
+            and any(new and folded(new) != folded(old) for old, new in zip(clip.facts, facts, strict=True))
         ):
-            run = current[name] = _Run(name, facts)
-            runs.append(run)
-        run.rows.append(row)
-    return runs
+            clip = current[name] = _ClipRows(name, facts)
+            clips.append(clip)
+        clip.rows.append(row)
+    return clips
 
 
-def _split_at_restarts(run: _Run, rows: Rows, times: NDArray[np.float64]) -> list[_Run]:
+def _split_at_restarts(clip: _ClipRows, rows: Rows, times: NDArray[np.float64]) -> list[_ClipRows]:
     """In a labelled table that names neither clips nor people, a clip begins where frames start again."""
-    if run.name or not run.facts[0] or "body" in rows.facts:
-        return [run]
-    own = times[run.rows]
+    if clip.name or not clip.facts[0] or "body" in rows.facts:
+        return [clip]
+    own = times[clip.rows]
     restarts = np.flatnonzero(own[1:] < own[:-1]) + 1
     if not len(restarts) or (own[restarts] > own[0] + 1).any() or len(restarts) > len(own) / 3:
-        return [run]
-    return [_Run(run.name, run.facts, part.tolist()) for part in np.split(np.array(run.rows), restarts)]
+        return [clip]
+    return [
+        _ClipRows(clip.name, clip.facts, part.tolist()) for part in np.split(np.array(clip.rows), restarts)
+    ]
 
 
 def _recording(rows: Rows, own: NDArray[np.intp], times: NDArray[np.float64]) -> Recording:

@@ -1,4 +1,4 @@
-"""The one way from a block of numbers to joints, whether it came from an array, a table or JSON."""
+"""Turning a block of numbers into joints. Arrays, tables and JSON all share this code."""
 
 import numpy as np
 
@@ -51,7 +51,7 @@ def to_recording(values: Floats, layout: Layout | None, scores: Floats | None = 
         raise InputError(
             f"its shape is {shape}. A clip is (frames, joints, 2 or 3), perhaps with an axis of up to "
             f"{_PEOPLE_AXIS} people. Many clips in one array need their labels beside them, as X.npy and "
-            f"y.npy. If it is no skeleton, add --layout none."
+            f"y.npy. If it is not a skeleton, add --layout none."
         )
     if poses.shape[0] > _PEOPLE_AXIS:
         poses, scores = (
@@ -75,11 +75,11 @@ def unflatten(rows: Floats, layout: Layout | None) -> Floats:
         cause = (
             f'are not 2, 3 or 4 for each of the {len(layout.joints)} joints of "{layout.name}"'
             if layout
-            else "do not settle its layout"
+            else "do not identify its layout"
         )
         raise InputError(
-            f"its {width} numbers a frame {cause}. Try {names}--layout FILE with its joints and parents, or "
-            f"--layout none if it is no skeleton."
+            f"its {width} numbers per frame {cause}. Try {names}--layout FILE with its joints and parents, "
+            "or --layout none if it is not a skeleton."
         )
     parts, first, wanted = [], 0, min(_MEDIAPIPE[width][0][1], 4)
     for joints, values in _MEDIAPIPE[width]:
@@ -108,7 +108,7 @@ def _may_be_joints(count: int, layout: Layout | None) -> bool:
 
 
 def _has_values_first(poses: Floats, layout: Layout | None) -> bool:
-    """As in ST-GCN's (values, frames, joints) and (values, frames, joints, people)."""
+    """Whether the axes are ST-GCN's (values, frames, joints) or (values, frames, joints, people)."""
     shape = poses.shape
     if poses.ndim not in (3, 4) or shape[0] not in _VALUES or not _may_be_joints(shape[2], layout):
         return False

@@ -1,4 +1,4 @@
-"""Text tables: wide, with a column a coordinate; long, with a row a joint; or plain rows of numbers."""
+"""Text tables: wide, with a column per coordinate; long, with a row per joint; or plain rows of numbers."""
 
 import re
 import sys
@@ -78,8 +78,8 @@ def _read_joints(table: Table, facts: dict[str, int], coordinates: Coordinates) 
         facts.pop("joint", None)
     elif "joint" not in facts or not facts.keys() & {"frame", "time"}:
         raise InputError(
-            'it has a row a joint, but no "frame" or no "joint" column. Add it, or add --layout none if it '
-            "is no skeleton."
+            'it has one row per joint, but no "frame" or no "joint" column. Add it, or add --layout none '
+            "if it is not a skeleton."
         )
     limits.at_most(len(coordinates.joints), limits.JOINTS, "joints")
     present = np.array(coordinates.columns) >= 0
@@ -212,7 +212,7 @@ def _settle_roles(rows: Rows, titles: dict[str, str]) -> None:
 
 
 def _joint_names(rows: Rows) -> tuple[str, ...]:
-    """Those of a long table, in the order of their numbers or else of their first rows."""
+    """A long table's joint names, in numeric order if they are numbers and else in order of appearance."""
     cells = rows.facts["joint"]
     counts = Counter(cells)
     limits.at_most(len(counts), limits.JOINTS, "joints")
@@ -249,7 +249,7 @@ def _are_labels(cells: list[str]) -> bool:
 
 
 def _is_clock(cells: list[str], rows: Rows) -> bool:
-    """It alone rises in every row, and in whole numbers or nearly even steps."""
+    """Whether this is the only column that rises in every row, by whole numbers or nearly even steps."""
     others = rows.values[:, 1:]
     if len(cells) < 4 or not others.size or not _rises(cells) or (others[1:] > others[:-1]).all():
         return False

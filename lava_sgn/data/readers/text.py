@@ -38,11 +38,11 @@ def open_text(path: Path, most_bytes: int) -> TextIO:
 
 
 def folded(name: str) -> str:
-    """The same for two spellings of one label: letter case, Unicode form and a final full stop aside."""
+    """Normalise a label for comparison, ignoring letter case, Unicode form and a final full stop."""
     return unicodedata.normalize("NFKC", name).strip().removesuffix(".").casefold()
 
 
 def split_in_name(name: str) -> str:
-    """Such as "train" from "X_train" or "poses-training", and "" from a name that has no split, or two."""
+    """The split in a name: "train" for "X_train" or "poses-training", and "" if it has none, or two."""
     splits = {SPLIT_NAMES[word] for word in re.findall(r"[a-z]+", name.lower()) if word in SPLIT_NAMES}
     return splits.pop() if len(splits) == 1 else ""

@@ -32,7 +32,7 @@ class Region:
 
     @staticmethod
     def around(hips: complex, above_head: complex) -> "Region":
-        """That in which the body is upright, from the two points by which both networks describe it."""
+        """The region in which the body is upright, from the two points that both networks give for it."""
         return Region(hips, 2j * _MARGIN * (above_head - hips))
 
     def crop(self, image: Image.Image, pixels: int) -> NDArray[np.uint8]:
@@ -44,7 +44,7 @@ class Region:
         )
 
     def locate(self, shares: Places) -> Places:
-        """The places in the image of those in the crop, given as shares of its side."""
+        """Map points in the crop, given as fractions of its side, to places in the image."""
         return self.centre + (shares - (0.5 + 0.5j)) * self.across
 
 
@@ -69,7 +69,10 @@ class BlazePose:
         self._anchors = np.concatenate([np.repeat(_cell_centres(cells), each) for cells, each in grids])
 
     def detect(self, image: Image.Image, view: Region) -> list[Region]:
-        """The people who are about upright in `view`, the surest first. It knows them by their heads."""
+        """Find the people who are roughly upright in `view`, most confident first.
+
+        It needs to see their heads.
+        """
         boxes, logits = self.detector.run(view.crop(image, _DETECTOR_PIXELS) * np.float32(2 / 255) - 1)
         scores = expit(logits[:, 0])
         likely = np.flatnonzero(scores >= _LEAST_DETECTION)
@@ -101,9 +104,9 @@ class BlazePose:
 
 
 def refine(shares: Places, logits: NDArray[np.float32]) -> tuple[Places, NDArray[np.float32]]:
-    """Move each point to the centre of the heat near it, if there is enough; and give that heat's peak.
+    """Move each point to the centroid of the heat map around it, if that is strong enough.
 
-    `logits` is (rows, columns, points).
+    Also return the heat map's peak there. `logits` is (rows, columns, points).
     """
     cells = len(logits)
     columns = np.floor(shares.real * cells).astype(np.intp)[:, None, None] + _HEAT_WINDOW

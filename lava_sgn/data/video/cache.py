@@ -47,7 +47,7 @@ def write_cached(file: Path, poses: VideoPoses, video: Path) -> None:
 
 
 def mark_used(file: Path, video: Path) -> None:
-    """Keep the copy for longer, and for as long as the video is where it is now."""
+    """Record that the cache file was used now, and where its video is, so that it is not pruned."""
     with suppress(OSError):  # a cache that is read-only still serves
         os.utime(file)
         if not os.access(file.with_suffix(".from").read_bytes(), os.F_OK):
@@ -76,6 +76,6 @@ def _locked() -> Iterator[None]:
 
 @cache
 def _hash_code() -> bytes:
-    """Of this package, which pins the weights too."""
+    """A hash of this package's source, which includes the hashes of the weights."""
     files = sorted(Path(__file__).parent.glob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()

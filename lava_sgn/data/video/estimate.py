@@ -41,7 +41,7 @@ def estimate_poses(path: Path, estimator: BlazePose, advance: Callable[[int], No
 
 
 def estimate_each(paths: Sequence[Path]) -> Generator[tuple[Path, VideoPoses], None, None]:
-    """As each is finished. Decoding, cropping and the networks all let other threads run."""
+    """Yield each video's poses as it finishes. Threads suffice, since the heavy work releases the GIL."""
     lengths = {path: _count_frames(path) for path in paths}  # this also finds most bad files at once
     weights, own, stopped = load_weights(), threading.local(), threading.Event()
 

@@ -1,4 +1,4 @@
-"""Following everybody through a video: detect seldom, and look for each person where they last were."""
+"""Tracking people through a video. The detector runs seldom; each person is sought where they last were."""
 
 from collections import deque
 from dataclasses import replace
@@ -74,7 +74,7 @@ class Follower:
                 self._trace_back(body, pose)
 
     def _choose_view(self, image: Image.Image) -> Region:
-        """By turns the whole picture and a close-up: of where someone was lost, or else of each part."""
+        """Alternate the whole picture with a close-up: of where someone was lost, or of each part."""
         cycle, close = divmod(next(self._searches), 2)
         size, turn = complex(*image.size), _TURNS[cycle % len(_TURNS)]
         if not close:
@@ -87,7 +87,7 @@ class Follower:
         return Region(corner + side * (0.5 + 0.5j), side)
 
     def _trace_back(self, body: int, pose: Pose) -> None:
-        """Someone is often in view for a while before the detector notices."""
+        """Track a new body back through earlier frames, since the detector often notices a person late."""
         for image, seen in zip(reversed(self._images), reversed(self.sightings), strict=False):
             earlier = self._find(image, pose.region) if len(seen) < MOST_PEOPLE else None
             if earlier is None or _merge(earlier, seen):
@@ -108,9 +108,9 @@ class Follower:
 
 
 def _merge(pose: Pose, seen: Sightings) -> bool:
-    """Whether `pose` is that of a body in `seen`, which then keeps the sharper of the two.
+    """If `pose` shows a body that is already in `seen`, keep the sharper of the two poses, and return True.
 
-    A vaguer pose of another size was no body, and makes way.
+    If the earlier pose is vaguer and of another size, it was a false detection, and is removed instead.
     """
     for body, other in list(seen.items()):
         if measure_distance(pose, other) < _SAME_BODY:

@@ -55,7 +55,7 @@ class Video:
         stream.codec_context.options = {"max_pixels": str(2 * MOST_PIXELS)}  # should the header lie
 
     def frames(self, longest_side: int | None = None) -> Iterator[Frame]:
-        """All at the size of the first, or shrunk to `longest_side`."""
+        """Yield the frames, all at the size of the first, shrunk if need be to `longest_side`."""
         decoded = self._decode()
         if (first := next(decoded, None)) is None:
             raise InputError(f"none of its frames can be decoded. {_REPAIR}")

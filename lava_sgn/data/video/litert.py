@@ -32,7 +32,7 @@ class Network:
 
 
 def keep_outputs(model: bytes, names: Sequence[str]) -> bytes:
-    """Without the operations that serve only other outputs. BlazePose's silhouette takes 40 % of its time."""
+    """Remove the operations that only other outputs need. BlazePose's segmentation takes 40 % of its time."""
     unpacked = ModelT.InitFromPackedBuf(model, 0)
     graph = unpacked.subgraphs[0]
     by_name = {graph.tensors[index].name.decode(): int(index) for index in graph.outputs}

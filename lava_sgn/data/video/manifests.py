@@ -27,7 +27,10 @@ def lists_saved_poses(manifest: Path) -> bool:
 
 
 def rewrite_manifest(manifest: Path, copy: Path, targets: Mapping[Path, Path]) -> str:
-    """With the saved files in place of the videos, which a row may name without suffix, or by folder."""
+    """The manifest with each video replaced by its saved file.
+
+    A row may omit the suffix, or name a folder.
+    """
     saved: dict[Path, list[Path]] = {}
     for video, target in targets.items():
         for name in (
@@ -49,5 +52,5 @@ def rewrite_manifest(manifest: Path, copy: Path, targets: Mapping[Path, Path]) -
 
 
 def make_absolute(path: Path) -> Path:
-    """Without following links, so that a linked video stays in its class folder."""
+    """Make a path absolute without following links, so that a linked video stays in its class folder."""
     return Path(os.path.abspath(path))  # noqa: PTH100

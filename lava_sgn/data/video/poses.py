@@ -73,7 +73,7 @@ def is_saved_poses(path: Path) -> bool:
 def resample(
     people: Sequence[dict[int, NDArray[np.float64]]], times_s: Sequence[float], declared_fps: float
 ) -> VideoPoses:
-    """From each person's (33, 3) values by frame, and the frames' times."""
+    """Resample to an even frame rate, given each person's (33, 3) values by frame, and the frames' times."""
     fps, positions = even_timeline(np.array(times_s), declared_fps)
     detections = []
     for person, poses in enumerate(people):

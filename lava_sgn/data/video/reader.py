@@ -31,7 +31,10 @@ def estimating(paths: Iterable[str | Path], keep: bool = True) -> Iterator[None]
 
 
 def load_poses(videos: Iterable[Path], keep: bool = True) -> dict[Path, VideoPoses]:
-    """From the cache, or else estimated. Unless `keep`, the cache is left as it is."""
+    """Take each video's poses from the cache, or else estimate them.
+
+    Unless `keep`, the cache is not written.
+    """
     files = dict.fromkeys(videos, Path())
     if not files:
         return {}

@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 from lava_sgn.console import note
 from netx_export.atomic import replacing
 from netx_export.errors import InputError, RunError
+from netx_export.lava_import import is_offline
 
 _WHEEL = "mediapipe==0.10.21"
 _WHEEL_SHA256 = "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3"
@@ -35,7 +36,7 @@ class Weights(NamedTuple):
 
 
 def load_weights() -> Weights:
-    """From the folder that LAVA_SGN_POSE_WEIGHTS names, or else from our cache, filled first if need be."""
+    """Read the weights from LAVA_SGN_POSE_WEIGHTS, or else from the cache, downloading if need be."""
     if named := os.environ.get("LAVA_SGN_POSE_WEIGHTS"):
         if weights := _weights_in(Path(named)):
             return weights
@@ -48,7 +49,7 @@ def load_weights() -> Weights:
 
 
 def _weights_in(folder: Path) -> Weights | None:
-    """Only the published bytes are ever given to the interpreter."""
+    """The weights in `folder`, or None unless their hashes are the published ones."""
     found = {name: (folder / name).read_bytes() for name in _SHA256 if (folder / name).is_file()}
     for wheel in filter(zipfile.is_zipfile, folder.glob("mediapipe-0.10.21-*.whl")):
         with zipfile.ZipFile(wheel) as archive:
@@ -60,7 +61,7 @@ def _weights_in(folder: Path) -> Weights | None:
 
 
 def _download(folder: Path) -> Weights:
-    if os.environ.get("LAVA_SGN_OFFLINE", "0") not in ("", "0"):
+    if is_offline():
         raise InputError(
             f"The pose estimator is not installed, and LAVA_SGN_OFFLINE forbids a download. "
             f"{_WITHOUT_NETWORK}"

@@ -21,7 +21,7 @@ def command(*arguments):
 
 @pytest.fixture
 def foreign(tmp_path):
-    """A NIR file made elsewhere, with a step of 1 ms, and real inputs for it."""
+    """A NIR file from another tool, with a step of 1 ms, and real inputs for it."""
     rng = np.random.default_rng(0)
 
     def neurons(*shape):
@@ -58,7 +58,7 @@ def test_a_foreign_nir_file_is_simulated_priced_and_exported(foreign, tmp_path):
 
     out = tmp_path / "a.net"
     said = command("export", model, "--out", out, "--inputs", inputs, "--dt", 0.001)
-    assert f"{drift['layers'][0]['nir_spikes']:,}" in said and "NIR's own equations" in said
+    assert f"{drift['layers'][0]['nir_spikes']:,}" in said and "the unquantised network" in said
     assert lava_sgn.simulate(out, inputs).layers == result["layers"]
     with pytest.raises(InputError, match="was quantised for up to"):
         lava_sgn.simulate(out, 2 * np.load(inputs))
@@ -93,5 +93,5 @@ def test_bad_requests_are_refused(name, options, message, foreign, tmp_path):
 
 def test_options_for_foreign_files_are_refused_for_ours(edge_run, foreign, tmp_path):
     for options in ({"dt": 0.001}, {"inputs": foreign[1]}):
-        with pytest.raises(InputError, match="made elsewhere"):
+        with pytest.raises(InputError, match="from other tools"):
             lava_sgn.export(edge_run, tmp_path / "a.net", **options)

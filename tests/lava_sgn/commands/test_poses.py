@@ -74,7 +74,7 @@ def test_nothing_lands_on_an_input_or_on_another_file(videos, tmp_path):
         (video, video, "is a file"),
         (video, videos / "fall", "did not write it"),
         ([video, other], tmp_path / "out", "would both be saved"),
-        (videos / "fall/1.json", tmp_path / "out", "is no video"),
+        (videos / "fall/1.json", tmp_path / "out", "is not a video"),
     ]:
         with pytest.raises(InputError, match=message):
             poses(given, out)

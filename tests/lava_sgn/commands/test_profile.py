@@ -223,7 +223,7 @@ def test_bad_input_loses_nothing(foreign, tmp_path):
     )
     for options, message in [
         ({"html": model}, "also an input"),
-        ({"html": tmp_path / "both", "csv": tmp_path / "both"}, "the other output"),
+        ({"html": tmp_path / "both", "csv": tmp_path / "both"}, "another output"),
         ({"csv": tmp_path}, "is a folder"),
         ({"reference": tmp_path / "other.json"}, "not what `profile --json` prints"),
         ({"reference": tmp_path / "absent.json"}, "does not exist"),

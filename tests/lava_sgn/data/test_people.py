@@ -42,7 +42,7 @@ def test_one_track_that_flips_between_two_people_is_taken_apart(tmp_path):
     poses = np.where(np.arange(40)[:, None, None] // 2 % 2, waver(40, at=900), waver(40))
     data = load(save(tmp_path / "a.npy", poses), "coco17")
     assert sorted(np.ptp(track[:, 0, 0]) for track in data.tracks(0)) == [37, 37]
-    assert any("followed by nearness" in problem for problem in data.problems)
+    assert any("tracked by position" in problem for problem in data.problems)
 
 
 def test_a_fast_mover_and_a_cut_in_the_video_stay_one_person(tmp_path):

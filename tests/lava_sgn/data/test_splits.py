@@ -62,7 +62,7 @@ def test_folds_keep_people_and_copies_together_and_classes_even():
     assert np.bincount(folds[::2]).tolist() == np.bincount(folds[1::2]).tolist() == [4, 4, 4]
     with pytest.raises(InputError, match="too few people"):
         assign_folds(table(range(24), "ab" * 12, people), 7)
-    with pytest.raises(InputError, match="whose each clip"):
+    with pytest.raises(InputError, match="who is in each clip"):
         assign_folds(table(range(24), "ab" * 12), "people")
 
 

@@ -20,7 +20,7 @@ from tests.lava_sgn.layers.sketches import SKETCHES, assert_exact, chain, prime
 def test_an_architecture_survives_a_file(name, form):
     architecture = SKETCHES[name]().architecture()
     stored = form.decode(form.encode(architecture), type=Architecture)
-    assert Graph.from_architecture(stored).architecture() == architecture
+    assert stored == architecture
 
 
 def test_sketching_imports_no_torch():

@@ -63,7 +63,7 @@ def test_a_hand_that_holistic_never_saw_sits_on_its_wrist_and_not_at_zero(tmp_pa
 
 def test_a_width_that_several_layouts_fit_asks_for_one(tmp_path):
     with pytest.raises(
-        InputError, match=r"34 numbers a frame.*--layout coco17, --layout h36m17.*--layout none"
+        InputError, match=r"34 numbers per frame.*--layout coco17, --layout h36m17.*--layout none"
     ):
         load(save(tmp_path / "a.npy", waver().reshape(20, 34)))
 

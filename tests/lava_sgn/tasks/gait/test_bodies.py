@@ -136,7 +136,7 @@ def test_what_is_no_walk_gets_no_name_and_the_other_clips_are_not_lost(model, wa
 def test_enrol_leaves_it_out_and_evaluate_counts_it_as_wrong(edge_net, walks, walk, tmp_path):
     data = copy_changed(walks, tmp_path / "data", lambda poses: poses[[0] * 80], "*/person009/walk[134].npy")
     enrolled = CliRunner().invoke(app, ["enrol", edge_net, str(data), "--gallery", str(tmp_path / "people")])
-    assert "person009/walk1: refused, as the legs" in enrolled.stdout and "added: 15." in enrolled.stdout
+    assert "person009/walk1: refused, because the legs" in enrolled.stdout and "added: 15." in enrolled.stdout
     score = lava_sgn.evaluate(edge_net, data)
     assert len(score.refused) == 3 and score.clips == 16 and score.rank5 <= 14 / 16
 
