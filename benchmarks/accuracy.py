@@ -141,7 +141,7 @@ def main():
     options.out.mkdir(parents=True, exist_ok=True)
     file = options.out / "results.json"
     results = json.loads(file.read_text()) if file.exists() else {}
-    for method, name, seed in product(options.methods, options.sets, range(options.seeds)):
+    for seed, method, name in product(range(options.seeds), options.methods, options.sets):
         done = results.setdefault(name, {}).setdefault(method, {})
         if str(seed) in done or (method == "minirocket" and not options.aeon_python):
             continue
