@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from lava_sgn.data.layout import Layout
 
 Floats = NDArray[np.float32]
+HELD_OUT_SHARE = 0.2
 
 _RESIDENT_BYTES = 256 << 20  # a mapped store larger than this is not left in memory
 _ROWS_AT_ONCE = 2048
@@ -80,19 +81,30 @@ class Dataset:
             object.__setattr__(self, "recordings", self._split_alike(self.recordings))
 
     def _split_alike(self, recordings: "Dataset") -> "Dataset":
-        """Put each recording in its stretches' split.
+        """Put each recording in its stretches' split. An all-background one goes with its person.
 
-        One without any goes with its person, or into training.
+        Of those that this leaves, a fifth are tested, or false alarms would never be measured on them.
         """
         by_recording = dict(zip(self.recording_ids.tolist(), self.splits.tolist(), strict=True))
-        by_person = dict(zip(self.people.tolist(), self.splits.tolist(), strict=True))
-        by_person[""] = "train" if "train" in by_recording.values() else ""
-        rows = zip(
-            recordings.ids.tolist(), recordings.people.tolist(), recordings.splits.tolist(), strict=True
-        )
+        by_person = dict(zip(self.people.tolist(), self.splits.tolist(), strict=True)) | {"": ""}
+        names, people = recordings.ids.tolist(), recordings.people.tolist()
         splits = [
-            by_recording.get(name, own or by_person.get(person, by_person[""])) for name, person, own in rows
+            by_recording.get(name, own or by_person.get(person, ""))
+            for name, person, own in zip(names, people, recordings.splits.tolist(), strict=True)
         ]
+        if "train" in self.splits:
+            groups = [person or name for name, person in zip(names, people, strict=True)]
+            left = list(
+                dict.fromkeys(group for group, split in zip(groups, splits, strict=True) if not split)
+            )
+            count = (
+                max(round(HELD_OUT_SHARE * len(left)), 1) if len(left) > 1 and "test" in self.splits else 0
+            )
+            tested = set(left[len(left) - count :])
+            splits = [
+                split or ("test" if group in tested else "train")
+                for group, split in zip(groups, splits, strict=True)
+            ]
         return replace(recordings, splits=np.array(splits, dtype=str), layout=self.layout)
 
     def __len__(self) -> int:

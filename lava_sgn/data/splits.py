@@ -6,10 +6,9 @@ import numpy as np
 from natsort import natsorted
 from numpy.typing import NDArray
 
-from lava_sgn.data.dataset import Dataset, digest
+from lava_sgn.data.dataset import HELD_OUT_SHARE, Dataset, digest
 from netx_export.errors import InputError
 
-HELD_OUT_SHARE = 0.2
 SPLIT_NAMES = {
     **{name: name for name in ("train", "test", "gallery", "probe", "val")},
     **{"training": "train", "testing": "test", "valid": "val", "validation": "val"},

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lava_sgn.data.catalogue import NOBODY, one_spelling
-from lava_sgn.data.dataset import Dataset, digest
+from lava_sgn.data.dataset import HELD_OUT_SHARE, Dataset, digest
 from lava_sgn.data.manifest import Row
 from lava_sgn.data.problems import count_names
-from lava_sgn.data.splits import HELD_OUT_SHARE
 from lava_sgn.data.store import Entry
 from netx_export.errors import InputError
 

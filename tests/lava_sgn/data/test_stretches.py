@@ -8,6 +8,7 @@ import pytest
 from lava_sgn import InputError
 from lava_sgn.data.dataset import digest
 from lava_sgn.data.load import load
+from lava_sgn.data.splits import hold_out
 from lava_sgn.data.synthetic import write_recordings
 from tests.pose_files import real_data, save, walker, wide_rows, write_rows
 
@@ -115,6 +116,18 @@ def test_stretches_in_seconds(tmp_path, titles):
 def test_seconds_that_cannot_be_used_are_refused(tmp_path, header, row, message):
     with pytest.raises(InputError, match=message):
         load(write_study(tmp_path, f"b.npy,{row}\n", f"file,{header},label,fps\n"))
+
+
+def test_background_recordings_are_held_out_too(tmp_path):
+    rows = ["file,start,end,label"]
+    for seed in range(15):
+        save(tmp_path / f"{seed}.npy", walker(40, seed=seed))
+        rows.append(f"{seed}.npy,5,30,fall" if seed < 5 else f"{seed}.npy,,,")
+    (tmp_path / "list.csv").write_text("\n".join(rows))
+    data = hold_out(load(tmp_path))
+    assert data.split("test").recordings.ids.tolist() == ["4", "13", "14"]
+    assert len(data.split("train").recordings) == 12
+    assert not {"4", "13", "14"} & set(load(tmp_path, protocol="validation").recordings.ids.tolist())
 
 
 def test_stretches_without_a_label_take_their_folders(tmp_path):
