@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.joints import other_up
 from lava_sgn.data.layout import NO_SKELETON, Layout
-from lava_sgn.data.plausibility import NO_CONTINUITY, WILD_BONES
+from lava_sgn.data.plausibility import FAULTS
 from lava_sgn.data.problems import count_names, repair_notes, unused_notes
 from lava_sgn.data.readers.text import folded
 from lava_sgn.data.splits import SPLIT_NAMES
@@ -20,7 +20,6 @@ from lava_sgn.data.store import Entry, ParsedClips
 from netx_export.errors import InputError
 
 NOBODY = "nobody was detected in any frame"
-_FAULTS = (WILD_BONES, NO_CONTINUITY)
 
 
 def to_dataset(store: ParsedClips, name: str, layout: Layout | None, trust_up: bool) -> Dataset:
@@ -32,7 +31,7 @@ def to_dataset(store: ParsedClips, name: str, layout: Layout | None, trust_up: b
     layout = layout or index.layout
     if layout is None or not len(store.poses):
         reason = entries[0].about.left_out or NOBODY
-        advice = " Check the pose estimator's output." * (reason not in _FAULTS)
+        advice = " Check the pose estimator's output." * (reason not in FAULTS)
         raise InputError(f"{name}: no clip can be used, since {reason}.{advice}")
     most = max(len(entry.frames) for entry in entries)
 
@@ -139,14 +138,14 @@ def apply_protocol(dataset: Dataset, entries: list[Entry], path: str | Path, pro
         if reason
     ]
     used = replace(dataset.take(reasons == ""), problems=(*left_out, *dataset.problems))
-    for reason in (*_FAULTS, NOBODY):
+    for reason in (*FAULTS, NOBODY):
         _check_losses(used, dataset.take(reasons == reason), reason, path)
     _check(used, path)
     return used
 
 
 def _check_losses(used: Dataset, dropped: Dataset, reason: str, path: str | Path) -> None:
-    if reason in _FAULTS and len(dropped) > len(used) / 4:
+    if reason in FAULTS and len(dropped) > len(used) / 4:
         others = f" The same holds for {len(dropped) - 1:,} more." * (len(dropped) > 1)
         raise InputError(f"{path}: {dropped.ids[0]} cannot be used, since {reason}.{others}")
     for what, kept, lost in (("class", used.labels, dropped.labels), ("split", used.splits, dropped.splits)):

@@ -86,7 +86,7 @@ def clean(recording: Recording, layout: Layout, everybody: bool = False) -> Clip
     filled = sum(track.poses.size for track in found)
     if found and not recording.published:
         longest = found[0] if len(found) == 1 else max(found, key=lambda track: track.frames_seen)
-        about.left_out = find_fault(longest.poses[longest.seen.any(axis=1)], layout)
+        about.left_out = find_fault(longest.poses[longest.seen.any(axis=1)], layout, recording.flat)
     if not found or about.left_out:
         return Clip(about, [], {}, recording.numbers, filled_values=filled)
     tracks, bystander = (found, None) if everybody or len(found) == 1 else _main_people(found)

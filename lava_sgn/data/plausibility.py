@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from lava_sgn.data import limits
 from lava_sgn.data.dataset import Floats
-from lava_sgn.data.layout import Layout
+from lava_sgn.data.layout import Layout, named_layouts
 
 WILD_BONES = (
     "its bones change length wildly from frame to frame. Likely causes: its axes are not in the order "
@@ -17,12 +17,19 @@ NO_CONTINUITY = (
     'order, or they mix people or clips and need a "frame", "track" or "clip" column'
 )
 
+BY_AXIS = (
+    "its values seem to be grouped by axis, with all x before all y. Give each joint's values side by side, "
+    'as (frames, joints, x y z), or title the columns "x0", "y0" and so on'
+)
+FAULTS = (WILD_BONES, NO_CONTINUITY, BY_AXIS)
 _LEAST_FRAMES = 12  # fewer are too few to judge
 _SAMPLES = 16
 # In half of a clip's frames, bones change by this share of their length. Noise gives 0.55. The worst clip of
 # the public data sets, which are noisy, gives 0.25.
 _WILD_SHARE = 0.35
 _RESTLESS_SIZES = 0.15
+# For `_is_grouped_by_axis`. Sound clips sampled from five data sets had at most 0.54, and at least 0.52.
+_AXIS_SHARE, _REGROUPED_GAIN = 0.7, 0.5
 
 
 def body_sizes(poses: Floats) -> Floats:
@@ -48,8 +55,11 @@ def moves(poses: Floats, others: Floats) -> Floats:
     return np.where(np.isfinite(apart), apart / size, 0) if size > 0 else np.zeros_like(apart)
 
 
-def find_fault(poses: Floats, layout: Layout) -> str:
-    """Why one person's (frames, joints, dims) poses, without gaps, cannot be a moving body; or ""."""
+def find_fault(poses: Floats, layout: Layout, flat: bool = False) -> str:
+    """Why one person's (frames, joints, dims) poses, without gaps, cannot be a moving body; or "".
+
+    `flat` says that each frame was a row of unnamed numbers, whose order may have been misjudged.
+    """
     if len(poses) < _LEAST_FRAMES or not layout.bones:
         return ""
     frames = _sample(len(poses) - 1)
@@ -61,7 +71,22 @@ def find_fault(poses: Floats, layout: Layout) -> str:
     # In a motion, the next frame is nearer than one that is far off in time.
     if step > _RESTLESS_SIZES and step > 0.8 * _median(moves(now, np.roll(now, len(now) // 3, axis=0))):
         return NO_CONTINUITY
-    return ""
+    # One frame clears nearly every clip, in a fraction of the time.
+    by_axis = (
+        flat
+        and layout.name in named_layouts()
+        and _is_grouped_by_axis(now[:1], layout)
+        and _is_grouped_by_axis(now, layout)
+    )
+    return BY_AXIS if by_axis else ""
+
+
+def _is_grouped_by_axis(poses: Floats, layout: Layout) -> bool:
+    """Whether each frame's values, taken as (dims, joints), fall into separate ranges or fit the bones."""
+    blocks = poses.reshape(len(poses), poses.shape[2], -1)
+    if blocks.mean(2).var(1).sum() > _AXIS_SHARE * blocks.var((1, 2)).sum():
+        return True
+    return bone_ratio(blocks.swapaxes(1, 2), layout) < _REGROUPED_GAIN * bone_ratio(poses, layout)
 
 
 def bone_ratio(poses: Floats, layout: Layout) -> float:

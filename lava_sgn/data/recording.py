@@ -53,6 +53,7 @@ class Recording:
     confidence: NDArray[np.float32] | None = None  # (detections, joints)
     bodies: Sequence[Hashable] | None = None  # for each detection, who the file says it is
     bare: bool = False  # the file does not say whether a third value is z or a confidence
+    flat: bool = False  # each frame was a row of numbers without titles
     in_image: bool = False  # y points down
     layout: str = ""  # the named layout that the format implies
     joints: tuple[str, ...] = ()  # the file's own names for them

@@ -57,7 +57,7 @@ def _bars(recording: Findings) -> list[_Bar]:
     rows = listed_stretches(file) if file.exists() else []
     rates = [recording.fps or row.about.fps for row in rows]
     truth = [
-        _Bar(row.about.label, *row.frames(fps), None)
+        _Bar(row.about.label or file.parent.name, *row.frames(fps), None)
         for row, fps in zip(rows, rates, strict=True)
         if fps or not row.in_seconds
     ]

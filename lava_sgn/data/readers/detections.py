@@ -3,6 +3,7 @@
 import json
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from lava_sgn.data import limits
 from lava_sgn.data.anatomy import recognise
 from lava_sgn.data.dataset import Floats
 from lava_sgn.data.layout import Layout
+from lava_sgn.data.readers.columns import coordinate_columns, has_coordinates
 from lava_sgn.data.readers.shapes import unflatten
 from lava_sgn.data.recording import About, Recording, as_floats, timeline
 from netx_export.errors import InputError
@@ -133,6 +135,7 @@ def _detections(node: Any, person: dict[str, Any], key: str, depth: int) -> list
         if keys := [key for key in (*PEOPLE_KEYS, *POSE_KEYS) if key in node]:
             key = next((key for key in keys if node[key] and not isinstance(node[key], str)), keys[0])
             return _detections(node[key], node, key, depth + 1)
+        node = _points_from_titles(node) or node
         is_all = is_pose(node)
         named = {
             name: point
@@ -152,6 +155,26 @@ def _detections(node: Any, person: dict[str, Any], key: str, depth: int) -> list
         'it has no pose: no list of [x, y] or [x, y, z], and no "keypoints" or "landmarks". If it is not a '
         "clip, move it elsewhere."
     )
+
+
+def _points_from_titles(record: dict[str, Any]) -> dict[str, Any]:
+    """The points of a table's row that was saved as JSON, with keys such as "nose_x" and "nose_y"."""
+    if not any(isinstance(value, float | int) for value in record.values()):
+        return {}
+    values = list(record.values())
+    return {
+        joint: {axis: values[column] if column >= 0 else None for axis, column in columns.items()}
+        for joint, columns in _columns_by_joint(tuple(record)).items()
+    }
+
+
+@lru_cache(maxsize=16)
+def _columns_by_joint(titles: tuple[str, ...]) -> dict[str, dict[str, int]]:
+    if not has_coordinates(list(titles)) or (found := coordinate_columns(list(titles))).people > 1:
+        return {}
+    axes = [*"xyz"[: found.dims], "score"][: len(found.columns) // len(found.joints)]
+    columns = iter(found.columns)
+    return {joint: {axis: next(columns) for axis in axes} for joint in found.joints if len(found.joints) > 1}
 
 
 def _is_point(node: Any) -> bool:

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from lava_sgn.data import limits
+from lava_sgn.data.anatomy import recognise
 from lava_sgn.data.layout import NO_SKELETON, Layout
 from lava_sgn.data.readers import public
+from lava_sgn.data.readers.columns import has_coordinates
 from lava_sgn.data.readers.detections import (
     FRAME_KEYS,
     PEOPLE_KEYS,
@@ -135,6 +137,10 @@ def _frames_in(content: dict[str, Any]) -> list[Any] | dict[str, Any] | None:
                     "its scores are not (frames, joints). Give a score for each joint of each frame."
                 )
             return [{key: pose, "scores": score} for pose, score in zip(poses, scores, strict=True)]
+    series = {key: values for key, values in content.items() if isinstance(values, list) and len(values) > 4}
+    names_joints = has_coordinates(list(series)) or sum(bool(recognise(key)) for key in series) > 1
+    if names_joints and "x" not in series and len(set(map(len, series.values()))) == 1:
+        return [dict(zip(series, frame, strict=True)) for frame in zip(*series.values(), strict=True)]
     return None
 
 

@@ -48,7 +48,9 @@ class Numbers:
             value = float(text.replace(",", "."))
         except ValueError:
             place = self._place(line, column, text)
-            raise InputError(f"{place} is not a plain number. Correct it, or leave the cell empty.") from None
+            several = len(text.split()) > 1 and text[0] in "(["
+            advice = "Give each value its own column" if several else "Correct it, or leave the cell empty"
+            raise InputError(f"{place} is not a plain number. {advice}.") from None
         if "," in text:
             self._comma = self._comma or self._place(line, column, text)
             self._comma_is_decimal = self._comma_is_decimal or not _MAY_BE_THOUSANDS.fullmatch(text)

@@ -1,4 +1,4 @@
-"""PYSKL and MMAction2 annotation files, read without running anything that they name."""
+"""Pickled arrays, and PYSKL or MMAction2 annotations, read without running anything that they name."""
 
 import mmap
 import pickle
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from lava_sgn.data import limits
 from lava_sgn.data.layout import Layout
 from lava_sgn.data.readers import public
+from lava_sgn.data.readers.shapes import to_recording
 from lava_sgn.data.readers.text import blaming
 from lava_sgn.data.recording import About, Recording, as_floats, from_array
 from netx_export.errors import InputError
@@ -23,7 +24,7 @@ _PROTOCOLS = {"xsub": "cross-subject", "xview": "cross-view", "xset": "cross-set
 _LAYOUTS = {(17, 2): "coco17", (25, 3): "ntu25"}
 
 
-def read_pickle(path: Path, _layout: Layout | None) -> Iterator[Recording]:
+def read_pickle(path: Path, layout: Layout | None) -> Iterator[Recording]:
     limits.at_most(path.stat().st_size, limits.PICKLE_BYTES, "bytes")
     with path.open("rb") as file:
         try:
@@ -35,6 +36,9 @@ def read_pickle(path: Path, _layout: Layout | None) -> Iterator[Recording]:
             raise InputError(
                 f"it is cut short, or not a pickle of arrays ({error}). Copy it again."
             ) from error
+    if (poses := _unwrapped(content)) is not None:
+        yield to_recording(poses, layout)
+        return
     whole = isinstance(content, dict) and "annotations" in content
     annotations = content["annotations"] if whole else content if isinstance(content, list) else [content]
     if not isinstance(annotations, list):
@@ -82,7 +86,8 @@ def _recording(annotation: object) -> Recording:
     poses = _unwrapped(annotation.get("keypoint")) if isinstance(annotation, dict) else None
     if not isinstance(annotation, dict) or poses is None or poses.ndim != 4:
         raise InputError(
-            'it has no "keypoint" array of (people, frames, joints, 2 or 3). See PYSKL\'s format.'
+            'it has no "keypoint" array of (people, frames, joints, 2 or 3), as PYSKL\'s files do. Save '
+            "other clips as one NumPy array each."
         )
     limits.at_most(poses.shape[0], limits.PEOPLE_PER_FRAME, "people")
     limits.at_most(poses.shape[1], limits.FRAMES_PER_CLIP, "frames")

@@ -179,6 +179,7 @@ def _recording(rows: Rows, own: NDArray[np.intp], times: NDArray[np.float64]) ->
         confidence=values[..., -1] if 0 < rows.dims < values.shape[2] else None,
         bodies=[name or None for name in names],
         bare=not rows.dims,
+        flat=not rows.dims,
         joints=() if all(joint.replace(".", "").isdigit() for joint in rows.joints) else rows.joints,
     )
 

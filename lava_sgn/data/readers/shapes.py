@@ -33,7 +33,8 @@ def to_recording(values: Floats, layout: Layout | None, scores: Floats | None = 
         return from_array(np.zeros((1, 0, 0, 2), dtype=np.float32))
     if values.ndim == 1 or is_one_pose(shape, layout):
         poses, scores = values[None], None if scores is None else scores[None]
-    if poses.ndim == 2 or (poses.ndim == 3 and shape[1] == 1 and fits_flat(shape[2], layout)):
+    flat = poses.ndim == 2 or (poses.ndim == 3 and shape[1] == 1 and fits_flat(shape[2], layout))
+    if flat:
         poses = unflatten(poses.reshape(len(poses), -1), layout)
     elif _has_values_first(poses, layout):
         poses = np.moveaxis(poses, 0, -1)
@@ -60,7 +61,9 @@ def to_recording(values: Floats, layout: Layout | None, scores: Floats | None = 
         )
     limits.at_most(poses.shape[1], limits.FRAMES_PER_CLIP, "frames")
     limits.at_most(poses.shape[2], limits.JOINTS, "joints")
-    return from_array(poses, scores)
+    recording = from_array(poses, scores)
+    recording.flat = flat
+    return recording
 
 
 def unflatten(rows: Floats, layout: Layout | None) -> Floats:

@@ -30,6 +30,21 @@ JSONS = {
         for pose in POSES
     ],
     "by name": [{"frame": t, **dict(zip(COCO, pose, strict=True))} for t, pose in enumerate(POSES)],
+    "rows of a table": [
+        {"frame": t}
+        | {
+            f"{name}_{axis}": v
+            for name, point in zip(COCO, pose, strict=True)
+            for axis, v in zip("xy", point, strict=True)
+        }
+        for t, pose in enumerate(POSES)
+    ],
+    "columns of a table": {
+        f"{name}_{axis}": waver(12)[:, joint, k].tolist()
+        for joint, name in enumerate(COCO)
+        for k, axis in enumerate("xy")
+    },
+    "a series for each joint": {name: waver(12)[:, joint].tolist() for joint, name in enumerate(COCO)},
     "by number": [dict(enumerate(objects(pose))) for pose in POSES],
     "poseflow": {
         f"{t}.png": [{"keypoints": flat(POSES[t]), "scores": 2.5, "idx": 1}] for t in range(11, -1, -1)
