@@ -17,7 +17,7 @@ from netx_export import compiling
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class _CompileListener(event.Listener):
+class _CompileListener(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         compiling.under_way.append(started)
 

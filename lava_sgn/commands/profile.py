@@ -90,7 +90,9 @@ def profile(
 
 def _summarise_runs(folder: Path, results: Sequence[Costs]) -> dict[str, Any]:
     kept = ("clips", *SCORES, "interval", "energy_uj", "power_uw")
-    runs = [{"run": one.model} | {key: one[key] for key in kept if key in one} for one in results]
+    runs: list[dict[str, Any]] = [
+        {"run": one.model} | {key: one[key] for key in kept if key in one} for one in results
+    ]
     summary: dict[str, Any] = {"name": folder.resolve().name, "runs": runs}
     if metric := next((key for key in SCORES if all(key in run for run in runs)), None):
         summary |= average_runs(runs, metric)
