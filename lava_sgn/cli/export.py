@@ -34,7 +34,7 @@ def export(
     dt: Dt = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a model as a netx file, as a NIR file, or as C for a microcontroller."""
+    """Write a model as netx, as NIR, or as C."""
     emit(
         lava_sgn.export(model, out, format=format, inputs=inputs, input_bits=input_bits, dt=dt),
         as_json,

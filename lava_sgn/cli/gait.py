@@ -45,7 +45,7 @@ def identify(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Name the enrolled person who walks in each clip, or answer "unknown"."""
+    """Name the person who walks in each clip, or say "unknown"."""
     result = lava_sgn.identify(
         model, clips, gallery=gallery, threshold=threshold, false_accept_rate=false_accept_rate
     )

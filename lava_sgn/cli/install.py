@@ -21,5 +21,5 @@ Wheels = Annotated[
 
 
 def install_lava(wheels: Wheels = None, as_json: AsJson = False) -> None:
-    """Download Intel's Lava into lava-sgn's cache now, instead of on first use."""
+    """Download Intel's Lava now, instead of on first use."""
     emit(lava_sgn.install_lava(wheels), as_json, lambda result: print(f"Lava is in {result['path']}"))

@@ -15,7 +15,7 @@ Out = Annotated[
 
 
 def poses(videos: Videos, out: Out, as_json: AsJson = False) -> None:
-    """Estimate the poses of the people in videos, and save them as JSON clips."""
+    """Save the poses of the people in videos, as JSON clips."""
     from lava_sgn.commands.poses import poses as save_poses
 
     emit(save_poses(videos, out), as_json, _show)

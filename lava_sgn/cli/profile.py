@@ -61,7 +61,7 @@ def profile(
     dt: Dt = None,
     as_json: AsJson = False,
 ) -> None:
-    """Count a model's operations, estimate its energy, and check whether it fits on Loihi."""
+    """Count operations, estimate energy, and check chip fit."""
     result = lava_sgn.profile(
         model,
         data,

@@ -30,7 +30,7 @@ def simulate(
     dt: Dt = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a network on the test clips, and count each layer's spikes."""
+    """Run a network, and count each layer's spikes."""
     result = lava_sgn.simulate(
         model,
         data,
@@ -58,9 +58,9 @@ def verify(
     dt: Dt = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check that the trained model, lava-sgn's simulator and Lava emit the same spikes.
+    """Check that Lava emits the trained model's spikes.
 
-    Exits with 1 if not.
+    It compares torch (for a run), lava-sgn's simulator and Lava, and exits with 1 if they differ.
     """
     result = lava_sgn.verify(
         model, data, limit=limit, net=net, input_bits=input_bits, layers=layers, dt=dt, c=c

@@ -21,7 +21,7 @@ def demo(
     device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Train a small model, export it, check it in Lava, and write a report."""
+    """Train, export, check and report on a small model."""
     result = lava_sgn.demo(data, out=out, layout=layout, epochs=epochs, device=device)
     emit(result, as_json, _show_demo)
     if result["spikes_differing"] or result["scores_differing"]:
@@ -91,5 +91,5 @@ def explain(
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the pictures.")],
     as_json: AsJson = False,
 ) -> None:
-    """Draw what a model does with one clip: its spikes, and the joints that matter."""
+    """Draw what a model does with one clip."""
     emit(lava_sgn.explain(model, clip, out), as_json, lambda result: print(*result["figures"], sep="\n"))

@@ -97,7 +97,7 @@ def from_array(poses: NDArray[np.float32], confidence: NDArray[np.float32] | Non
 
 
 def from_channels(values: NDArray[np.float32]) -> Recording:
-    """From (steps, channels) that are no skeleton, or (steps,) of one channel."""
+    """From an array without a skeleton: (steps, channels), or (steps,) of one channel."""
     if values.ndim not in (1, 2) or not values.size:
         raise InputError(
             f"its shape is {values.shape}. With --layout none, a clip is (steps, channels). "

@@ -18,7 +18,7 @@ from lava_sgn.jobs.prepare import Request, plan_training, prepare
 from lava_sgn.jobs.start import train_in
 from lava_sgn.results import Training
 from lava_sgn.stored.folder import RunFolder
-from lava_sgn.tasks.metrics import mean_interval
+from lava_sgn.tasks.metrics import mean_interval, share_interval
 from lava_sgn.training.processes import leads
 from netx_export.atomic import replacing
 from netx_export.errors import InputError
@@ -67,7 +67,7 @@ def average_runs(runs: Sequence[Mapping[str, Any]], metric: str) -> dict[str, An
     """The mean of `metric`, and its 95 % `interval` over the folds or, without folds, over the seeds."""
     by_fold: dict[str, list[float]] = {}
     for run in runs:
-        by_fold.setdefault(Path(run["run"]).name.partition("seed-")[0], []).append(run[metric])
+        by_fold.setdefault(_fold_of(run), []).append(run[metric])
     samples = [run[metric] for run in runs]
     found: dict[str, Any] = {metric: float(np.mean(samples))}
     if len(by_fold) > 1:  # The seeds of one fold share its clips, so they are not independent samples.
@@ -75,9 +75,18 @@ def average_runs(runs: Sequence[Mapping[str, Any]], metric: str) -> dict[str, An
     if len(samples) > 1:
         bounds, are_shares = mean_interval(samples), 0 <= min(samples) <= max(samples) <= 1
         found["interval"] = np.clip(bounds, 0, 1).tolist() if are_shares else bounds
+        if len(by_fold) > 1 and metric == "accuracy":
+            # A few folds may agree by chance, so the interval is no narrower than that of their clips.
+            clips = sum({_fold_of(run): run["clips"] for run in runs}.values())
+            least = share_interval(found[metric] * clips, clips)
+            found["interval"] = [min(found["interval"][0], least[0]), max(found["interval"][1], least[1])]
     elif "interval" in runs[0]:
         found["interval"] = runs[0]["interval"]
     return found
+
+
+def _fold_of(run: Mapping[str, Any]) -> str:
+    return Path(run["run"]).name.partition("seed-")[0]
 
 
 def list_runs(out: Path) -> list[Path]:
@@ -101,7 +110,8 @@ def _checked(seeds: int, folds: int | str | None) -> int | str | None:
 
 
 def _check_free(out: Path, may_hold_runs: bool) -> None:
-    if out.is_file() or not all(_OWN_NAME.fullmatch(entry.name) for entry in out.glob("*")):
+    only_own = all(_OWN_NAME.fullmatch(entry.name) for entry in out.glob("*"))
+    if out.is_file() or not (only_own or any(out.glob("*seed-*/card.json"))):
         raise InputError(f"{out} holds other files than the runs of --seeds or --folds. Use another --out.")
     if any(out.glob("[!.]*")) and not may_hold_runs:
         raise InputError(f"{out} already holds runs. Use another --out, --resume or --overwrite.")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import lava_sgn as sgn
+from lava_sgn.jobs.repeats import average_runs
 from lava_sgn.stored.folder import RunFolder
 from tests.arrays import SMALL_SEQUENCE, bursts
 from tests.pages import Page
@@ -27,6 +28,7 @@ def test_seeds_share_their_test_clips_and_go_on_where_they_stopped(tmp_path):
         sgn.export(result, tmp_path / "model.net")
     written = folders[0].weights.stat().st_mtime_ns
     folders[2].weights.unlink()
+    (tmp_path / "report.html").touch()
     assert sgn.train(DATA, tmp_path, seeds=3, seed=4, resume=True, **QUICK).accuracy == result.accuracy
     assert (folders[0].weights.stat().st_mtime_ns, folders[2].weights.read_bytes()) == (written, weights[2])
 
@@ -58,6 +60,11 @@ def test_the_report_of_seeds_and_folds_has_each_run_and_their_mean(tmp_path):
     rows = Page(tmp_path / "report.html").rows
     assert [row[0] for row in rows[3:6]] == ["fold-2-seed-0", "fold-2-seed-1", "mean"]
     assert rows[5][2] == f"{100 * trained.accuracy:.1f} %"
+
+
+def test_folds_that_agree_by_chance_do_not_give_a_narrow_interval():
+    runs = [{"run": f"fold-{k}-seed-{s}", "clips": 10, "accuracy": 0.6} for k in (1, 2, 3) for s in (0, 1)]
+    assert average_runs(runs, "accuracy")["interval"] == pytest.approx([0.423, 0.754], abs=1e-3)  # Wilson's
 
 
 @pytest.mark.parametrize("options", [{"seeds": 0}, {"folds": 1}, {"folds": "views"}, {"folds": 4}], ids=str)
