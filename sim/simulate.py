@@ -30,6 +30,8 @@ def check_inputs(network: Network, inputs: Integers) -> None:
             f"The inputs have {inputs.shape[1]} steps, but the network takes {network.steps}. Resample them."
         )
     low, high = (-(2 ** (source.bits - 1)), 2 ** (source.bits - 1) - 1) if source.bits else (0, 1)
+    if inputs.dtype == np.int8 and source.bits >= 8:
+        return
     least, most = int(inputs.min()), int(inputs.max())
     if least < low or most > high:
         kind = f"{source.bits}-bit values" if source.bits else "spikes"

@@ -59,7 +59,6 @@ class Stream:
     @property
     def activity(self) -> Activity:
         """The events of all the steps so far, as one run."""
-        self._stepper.collect_counts()
         return sum_activity(self.network, [self._stepper], 1, self.steps)
 
     def _check(self, inputs: Integers) -> Integers:

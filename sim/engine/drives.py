@@ -47,14 +47,16 @@ class Drives:
         if weight is None:
             weight = np.eye(channels, dtype=np.int8)[None] * (-1 if projection.negate else 1)
         packing.check_16_bits(weight, projection.target)
-        narrow = self.network.emits_spikes(sources[0]) and len(sources) <= MOST_SPIKES_IN_A_BYTE
+        spikes = all(map(self.network.emits_spikes, sources))
+        bytes_alone = len(sources) == 1 and self.emitted[sources[0]].size == 1
+        narrow = len(sources) <= MOST_SPIKES_IN_A_BYTE if spikes else bytes_alone
         shift = packing.byte_shift(weight, exponent) if narrow else None
-        size, binary = 2 if shift is None else 1, shift is not None and len(sources) == 1
+        size, binary = 2 if shift is None else 1, shift is not None and spikes and len(sources) == 1
         feedback = not all(self.network.precedes(source, projection.target) for source in sources)
         delays: Integers | int = 0
         if projection.delay_steps is None:
             x, planes = self.operands.summed(sources, size)
-            if size == 1:
+            if size == 1 and spikes:
                 x, taps = self.operands.pooled(x, taps, channels, len(sources))
                 binary &= x is self.emitted[sources[0]]
             taps, weight = packing.join_neighbours(taps, weight)
@@ -65,6 +67,8 @@ class Drives:
         fields = reading(x) | planes | packing.tap_lists(taps, offsets, sites)
         fields |= packing.scaling(exponent, shift or 0)
         weight = weight >> (shift or 0)
+        if size == 1 and not spikes:
+            fields |= packing.excess(weight, taps, sites)
         _, columns, depth = weight.shape
         rate = packing.break_even_rate(columns, depth, len(taps) / sites) if binary else 0
         # The choice between events and a product looks at this step's spikes, which feedback lacks.

@@ -48,7 +48,7 @@ class Operands:
         if len(sources) == 1 and first.size == size and not history and not feedback:
             return Operand(first, {})
         if key not in self._sums:
-            planes = size == 2 and (first.size == 4 or (first.size == 2 and len(sources) > 1))
+            planes = size == 2 and sum(1 << 8 * buffer.size for buffer in buffers) > 1 << 16
             operand = self._sums[key] = self.blank(first.width, size, history, planes)
             if size == 1:
                 whole_row = writing(operand.values) | tap_lists(same_site(1), np.zeros(1, int), 1)

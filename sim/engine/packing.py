@@ -114,6 +114,13 @@ def dense_weights(weight: Integers, size: int) -> dict[str, Field]:
     return {"weight": constant(blocks), "block_stride": blocks[0].nbytes, "words": words}
 
 
+def excess(weight: Integers, taps: Integers, sites: int) -> dict[str, Field]:
+    """(sites, columns): what the sums start from, since the kernel takes each signed byte as 128 more."""
+    sums = np.zeros((sites, round_up(weight.shape[1], BLOCK)), np.int64)
+    np.add.at(sums[:, : weight.shape[1]], taps[:, 1], weight.sum(2, dtype=np.int64)[taps[:, 0]])
+    return {"excess": constant((-128 * sums).astype(np.int32)), "excess_stride": 4 * sums.shape[1]}
+
+
 def gain_matrix(gains: Integers) -> dict[str, Field]:
     """(target sites, products) as int16."""
     words = round_up(gains.shape[1], 2) // 2
@@ -129,14 +136,17 @@ def _event_width(columns: int) -> int:
 
 
 def event_weights(weight: Integers) -> dict[str, Field]:
-    """(column blocks, parts * source channels, width / 2, 2) bytes, paired as `events._row_adder` says."""
+    """Blocks of columns, each (parts * source channels, width / 2, 2) bytes, paired as `events` says."""
     parts, columns, depth = weight.shape
-    width = _event_width(columns)
-    padded = _padded(weight, (parts, round_up(columns, width), depth), np.int8)
-    halves = padded.view(np.uint8).reshape(parts, -1, 2, width // 2, depth)
-    halves[:, :, 0] ^= 0x80
+    width, blocks = _event_width(columns), []
+    for first in range(0, columns, width):
+        own = _event_width(columns - first)
+        padded = _padded(weight[:, first : first + own], (parts, own, depth), np.int8)
+        halves = padded.view(np.uint8).reshape(parts, 2, own // 2, depth)
+        halves[:, 0] ^= 0x80
+        blocks.append(halves.transpose(0, 3, 2, 1).ravel())
     return {
-        "event_weight": constant(halves.transpose(1, 0, 4, 3, 2)),
+        "event_weight": constant(np.concatenate(blocks)),
         "event_stride": parts * depth,
         "event_width": width,
         "source_channels": depth,
@@ -145,7 +155,7 @@ def event_weights(weight: Integers) -> dict[str, Field]:
 
 
 def event_spare_bytes(columns: int, fan_in: int) -> int:
-    return 6 * _event_width(columns) + 4 * (WINDOW + 1) + 4 * WINDOW * fan_in + WIDE
+    return (2 + 4 * WINDOW) * _event_width(columns) + 4 * (WINDOW + 1) + 4 * WINDOW * fan_in + WIDE
 
 
 def break_even_rate(columns: int, depth: int, taps_a_site: float) -> float:

@@ -22,6 +22,7 @@ from sim.engine import packing
 from sim.engine.drives import Drives, is_plain
 from sim.engine.kernels import neurons
 from sim.engine.kernels.ops import WIDE, Kind
+from sim.engine.kernels.tile import TAKES_SIGNED_BYTES
 from sim.engine.operands import Operands
 from sim.engine.program import WINDOW, Buffer, Field, Op, Pass, Stage, constant, reading, round_up, writing
 
@@ -113,9 +114,10 @@ class _Planner:
         self.outputs: dict[str, Op] = {}
 
     def _size(self, name: str) -> int:
-        if self.network.emits_spikes(name):
+        bits = self.network.input.bits if name == self.network.input.name else 32
+        if self.network.emits_spikes(name) or (bits <= 8 and TAKES_SIGNED_BYTES):
             return 1
-        return 2 if name == self.network.input.name and self.network.input.bits <= 16 else 4
+        return 2 if bits <= 16 else 4
 
     def plan(self) -> Plan:
         source, output = self.network.input, self.network.output

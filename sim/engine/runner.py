@@ -57,6 +57,8 @@ def empty_outputs(network: Network, *leading: int) -> dict[str, Integers]:
 
 def sum_activity(network: Network, workspaces: Sequence[Workspace], clips: int, steps: int) -> Activity:
     plan = workspaces[0].plan
+    for workspace in workspaces:
+        workspace.collect_counts()
     events = {
         name: np.sum([w.events[name] for w in workspaces], axis=0).reshape(network[name].sites, -1)
         for name in plan.counts

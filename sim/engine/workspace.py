@@ -16,7 +16,7 @@ from sim.engine.plan import Plan
 from sim.engine.program import WINDOW, Buffer, Field, Op, Pass, Row, Stage, aligned
 
 _OP_FIELDS = OP.names or ()
-_NEVER = -1
+_NEVER, _MOST_COUNTED = -1, 1 << 30
 
 
 def _buffers(stage: Stage) -> Iterator[Buffer]:
@@ -109,6 +109,7 @@ class Workspace:
         self._counts = {name: self.view(buffer)[0] for name, buffer in self.plan.counts.items()}
         self._inputs = self.view(self.plan.inputs)
         self.events = {name: np.zeros(len(counts), np.int64) for name, counts in self._counts.items()}
+        self._counted_steps = 0
         self.run_steps(0, 0)  # loads the interpreter now, and not while a caller is timing it
 
     def view(self, buffer: Buffer) -> NDArray[Any]:
@@ -127,10 +128,13 @@ class Workspace:
         targets[recorders] = [array.ctypes.data for array in results.values()]
         self.run_steps(0, sys.maxsize, clips)
         targets[recorders] = 0
-        self.collect_counts()
+        self._counted_steps += clips * steps
+        if self._counted_steps > _MOST_COUNTED:
+            self.collect_counts()
 
     def collect_counts(self) -> None:
         """Move the kernels' 32-bit counts into `events`."""
+        self._counted_steps = 0
         for name, counts in self._counts.items():
             self.events[name] += counts
             counts[:] = 0

@@ -7,17 +7,22 @@ from sim.engine.kernels.tile import (
     BLOCK,
     ROWS,
     SUMS,
+    TAKES_SIGNED_BYTES,
     add_bytes,
     add_row_of_bytes,
     add_row_of_shorts,
+    add_row_of_signed_bytes,
     add_shorts,
+    add_signed_bytes,
     deliver,
     deliver_tile,
     empty_tile,
     raised,
+    tile_of,
 )
 from sim.engine.kernels.vectors import (
     Lanes,
+    Vector,
     bits_of,
     ints,
     kernel,
@@ -36,11 +41,19 @@ _CHUNK_BYTES, _CHUNK_INTS = Lanes(8, CHUNK), Lanes(32, CHUNK)
 
 
 @kernel
+def _start(op: Any, site: int, column: int) -> Vector:
+    """What the sums start from: for signed bytes, what makes up for their counting as 128 more."""
+    return load(SUMS, op.excess + site * op.excess_stride + 4 * column) if op.excess else splat(SUMS, 0)
+
+
+@kernel
 def _add_taps(tile: Any, op: Any, x: int, weight: int, site: int, columns: int) -> Any:
     starts, taps = ints(op.starts), ints(op.taps)
     for tap in range(starts[site], starts[site + 1]):
         rows, part = x + taps[2 * tap], weight + taps[2 * tap + 1] * op.words * 4 * BLOCK
-        if op.source_size == 1:
+        if TAKES_SIGNED_BYTES and op.excess:
+            tile = add_signed_bytes(tile, rows, op.source_stride, part, op.words, columns)
+        elif op.source_size == 1:
             tile = add_bytes(tile, rows, op.source_stride, part, op.words, columns)
         else:
             tile = add_shorts(tile, rows, op.source_stride, part, op.words)
@@ -58,10 +71,12 @@ def multiply(op: Any, span: Span) -> None:
         for column in range(0, span.channels, BLOCK):
             weight = op.weight + column // BLOCK * op.block_stride
             for step in range(0, span.steps, ROWS):
-                tile = empty_tile()
+                tile = tile_of(_start(op, span.site + site, column))
                 for plane in range(planes - 1, -1, -1):
                     x = (op.high if plane else op.source) + (span.step + step) * op.source_stride
-                    tile = _add_taps(raised(tile), op, x, weight, span.site + site, span.channels - column)
+                    tile = _add_taps(tile, op, x, weight, span.site + site, span.channels - column)
+                    if plane:
+                        tile = raised(tile)
                 drive = span.drive + step * span.drive_stride + 4 * (site * span.channels + column)
                 deliver_tile(op, drive, span.drive_stride, tile, span.steps - step, BLOCK)
 
@@ -73,16 +88,18 @@ def multiply_one_step(op: Any, span: Span) -> None:
     starts, taps = ints(op.starts), ints(op.taps)
     for site in range(span.sites):
         for column in range(0, span.channels, BLOCK):
-            weight, sums = op.weight + column // BLOCK * op.block_stride, splat(SUMS, 0)
+            weight, sums = op.weight + column // BLOCK * op.block_stride, _start(op, span.site + site, column)
             for plane in range(planes - 1, -1, -1):
                 x = (op.high if plane else op.source) + span.step * op.source_stride
-                sums <<= 16
                 for tap in range(starts[span.site + site], starts[span.site + site + 1]):
                     row, part = x + taps[2 * tap], weight + taps[2 * tap + 1] * op.words * 4 * BLOCK
-                    if op.source_size == 1:
+                    if TAKES_SIGNED_BYTES and op.excess:
+                        sums = add_row_of_signed_bytes(sums, row, part, op.words)
+                    elif op.source_size == 1:
                         sums = add_row_of_bytes(sums, row, part, op.words)
                     else:
                         sums = add_row_of_shorts(sums, row, part, op.words)
+                sums <<= 16 * plane
             deliver(op, span.drive + 4 * (site * span.channels + column), sums, BLOCK)
 
 

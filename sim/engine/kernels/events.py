@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sim.engine.kernels.ops import WIDE, Span
-from sim.engine.kernels.tile import BLOCK, SUMS, deliver
+from sim.engine.kernels.tile import BLOCK, LISTED, SUMS, choose, deliver
 from sim.engine.kernels.vectors import (
     Lanes,
     bits_of,
@@ -19,8 +19,10 @@ from sim.engine.kernels.vectors import (
 )
 
 _SPIKES, _COUNTS = Lanes(8, WIDE), Lanes(32, WIDE)
-_POSITIONS, _ROWS, _SHORTS = Lanes(8, 8), Lanes(32, 8), Lanes(16, BLOCK)
+_SHORTS = Lanes(16, BLOCK)
 _FITS_16_BITS = 256
+_PIECE_BYTES = 96 << 10
+"""Of weights read in one piece of the steps' lists. Steps share most rows, so these fit the first cache."""
 
 
 @kernel
@@ -33,7 +35,7 @@ def spikes_in(op: Any, step: int) -> int:
 
 @kernel
 def _list_spikes(op: Any, x: int, site: int, end: int) -> int:
-    """Append the weight row of each spike at `end`, eight channels at a time and without a branch on any."""
+    """Append the weight row of each spike at `end`, several channels at a time, without a branch on any."""
     starts, taps = ints(op.starts), ints(op.taps)
     channels, positions = op.source_channels, op.bit_positions
     for tap in range(starts[site], starts[site + 1]):
@@ -42,14 +44,12 @@ def _list_spikes(op: Any, x: int, site: int, end: int) -> int:
             fired = bits_of(load(_SPIKES, spikes + first) != 0)
             if channels - first < WIDE:
                 fired &= (1 << (channels - first)) - 1
-            rows = splat(_ROWS, part * channels + first)
-            for shift in range(0, WIDE, 8):
+            for shift in range(0, WIDE, LISTED):
                 if shift == WIDE // 2 and channels - first <= shift:
                     break
-                byte = (fired >> shift) & 0xFF
-                store(end, resize(_ROWS, load(_POSITIONS, positions + 8 * byte)) + rows)
-                rows += 8
-                end += 4 * ones_in(byte)
+                some = (fired >> shift) & ((1 << LISTED) - 1)
+                store(end, choose(part * channels + first + shift, some, positions))
+                end += 4 * ones_in(some)
     return end
 
 
@@ -77,33 +77,48 @@ _add_64, _add_128, _add_256 = _row_adder(64), _row_adder(128), _row_adder(256)
 
 
 @kernel
+def _add_listed(weight: int, listed: int, count: int, out: int, columns: int) -> None:
+    """The last block of columns is only as wide as it needs to be."""
+    if columns > 128:
+        _add_256(weight, listed, count, out)
+    elif columns > 64:
+        _add_128(weight, listed, count, out)
+    else:
+        _add_64(weight, listed, count, out)
+
+
+@kernel
 def add_events(op: Any, span: Span) -> None:
-    width = op.event_width
-    shorts, carried, bounds = op.spare, op.spare + 2 * width, ints(op.spare + 6 * width)
-    listed = op.spare + 6 * width + 4 * (span.steps + 1)
+    """Each step's list is cut into pieces, and all steps take their first piece before any takes its second.
+
+    A neuron that fires in one step is likely to fire in others, and its weights are then still at hand.
+    """
+    width, carried_bytes = op.event_width, 4 * op.event_width * span.steps
+    shorts, carried = op.spare, op.spare + 2 * width
+    bounds, listed = ints(carried + carried_bytes), carried + carried_bytes + 4 * (span.steps + 1)
     for site in range(span.sites):
-        end, bounds[0] = listed, 0
+        end, bounds[0], most = listed, 0, 0
         for step in range(span.steps):
             end = _list_spikes(op, op.source + (span.step + step) * op.source_stride, span.site + site, end)
             bounds[step + 1] = (end - listed) // 4
+            most = max(most, bounds[step + 1] - bounds[step])
+        pieces = 1 + max(most // _FITS_16_BITS, bounds[span.steps] * width // _PIECE_BYTES)
         for column in range(0, span.channels, width):
             weight, columns = op.event_weight + column * op.event_stride, min(width, span.channels - column)
-            for step in range(span.steps):
-                drive = span.drive + step * span.drive_stride + 4 * (site * span.channels + column)
-                start, stop = bounds[step], bounds[step + 1]
-                for first in range(start, max(stop, start + 1), _FITS_16_BITS):
-                    count = min(_FITS_16_BITS, stop - first)
-                    if width == 256:
-                        _add_256(weight, listed + 4 * first, count, shorts)
-                    elif width == 128:
-                        _add_128(weight, listed + 4 * first, count, shorts)
-                    else:
-                        _add_64(weight, listed + 4 * first, count, shorts)
+            for piece in range(pieces):
+                for step in range(span.steps):
+                    first, count = bounds[step], bounds[step + 1] - bounds[step]
+                    if pieces > 1:
+                        before = count * piece // pieces
+                        first, count = first + before, count * (piece + 1) // pieces - before
+                    _add_listed(weight, listed + 4 * first, count, shorts, columns)
+                    drive = span.drive + step * span.drive_stride + 4 * (site * span.channels + column)
                     for lane in range(0, columns, BLOCK):
                         sums = resize(SUMS, load(_SHORTS, shorts + 2 * lane))
-                        if first > start:
-                            sums += load(SUMS, carried + 4 * lane)
-                        if first + count < stop:
-                            store(carried + 4 * lane, sums)
+                        kept = carried + 4 * (step * width + lane)
+                        if piece:
+                            sums += load(SUMS, kept)
+                        if piece + 1 < pieces:
+                            store(kept, sums)
                         else:
                             deliver(op, drive + 4 * lane, sums, BLOCK)

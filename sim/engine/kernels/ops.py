@@ -58,7 +58,7 @@ OP = _record(
     # The drive gets (sum << left) >> right, on top of what it holds if `adds`.
     "left right adds negate "
     # Products.
-    "weight block_stride words starts taps source_channels source_width spare "
+    "weight block_stride words starts taps source_channels source_width spare excess excess_stride "
     "event_weight event_stride event_width event_limit use_events bit_positions "
     "key value heads group_sites coincidences "
     # Neurons.

@@ -36,6 +36,10 @@ ROWS = 8
 BLOCK = 32 if _VNNI else 8
 BYTE_PRODUCTS_PER_CYCLE = 128 if _VNNI else 24 if _AVX2 else 4
 REGISTER_BYTES = 64 if _VNNI else 32 if _AVX2 else 16
+TAKES_SIGNED_BYTES = _VNNI
+"""Whether a product of any two bytes is exact. With AVX2 it saturates, unless one is below 128."""
+LISTED = 16 if _VNNI else 8
+_SIGNED = -8
 _HALF = BLOCK // 2
 SUMS = Lanes(32, BLOCK)
 _TILE = types.UniTuple(SUMS, ROWS)
@@ -44,8 +48,10 @@ _TILE = types.UniTuple(SUMS, ROWS)
 def _dot(builder: Any, sums: Any, x: Any, w: Any, bits: int, columns: int) -> Any:
     """`sums` plus the dot product of each word of `x` and of `w`, in at least the first `columns` lanes.
 
-    Bytes of `x` must lie in 0 to 127.
+    Bytes of `x` must lie in 0 to 127. Where `bits` is _SIGNED, they may be any, and count as 128 more.
     """
+    if bits == _SIGNED:
+        x, bits = builder.xor(x, SUMS.llvm([0x80808080 - 2**32] * BLOCK)), 8
     if _VNNI:
         name, halves = f"llvm.x86.avx512.{'vpdpbusd' if bits == 8 else 'vpdpwssd'}.512", []
         for first in (0, _HALF):
@@ -127,6 +133,33 @@ def _row_adder(bits: int) -> Callable[[Vector, int, int, int], Vector]:
 
 
 add_row_of_bytes, add_row_of_shorts = _row_adder(8), _row_adder(16)
+add_row_of_signed_bytes = _row_adder(_SIGNED)
+
+
+@intrinsic
+def tile_of(_: Any, row: Any) -> Any:
+    return _TILE(SUMS), lambda context, builder, _, args: context.make_tuple(builder, _TILE, [args[0]] * ROWS)
+
+
+@intrinsic
+def choose(_: Any, first: Any, bits: Any, positions: Any) -> Any:
+    """The lanes of `first` + (0, 1, ...) that the lowest LISTED `bits` name, moved to the front.
+
+    Without an instruction for it, they are looked up in the table at `positions`.
+    """
+    lanes = Lanes(32, LISTED)
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        kind, mask = lanes.llvm, builder.trunc(args[1], ir.IntType(LISTED))
+        if _VNNI:
+            name, mask = "llvm.x86.avx512.mask.compress.v16i32", builder.bitcast(mask, Lanes(1, LISTED).llvm)
+            chosen = call(builder, name, kind, kind([*range(LISTED)]), kind([*range(LISTED)]), mask)
+        else:
+            entry = builder.mul(builder.zext(mask, args[2].type), args[2].type(LISTED))
+            chosen = builder.zext(read(builder, Lanes(8, LISTED).llvm, builder.add(args[2], entry)), kind)
+        return builder.add(chosen, spread(builder, kind, args[0]))
+
+    return lanes(types.int64, types.int64, types.int64), emit
 
 
 @intrinsic
@@ -140,19 +173,25 @@ def raised(_: Any, tile: Any) -> Any:
     return _TILE(_TILE), emit
 
 
-@kernel
-def add_bytes(tile: Any, x: int, stride: int, w: int, words: int, columns: int) -> Any:
-    """Add the product of ROWS rows of `words` words, `stride` bytes apart, and of (words, BLOCK) at `w`.
+def _byte_adder(bits: int) -> Callable[[Any, int, int, int, int, int], Any]:
+    @kernel
+    def add_bytes(tile: Any, x: int, stride: int, w: int, words: int, columns: int) -> Any:
+        """Add the product of ROWS rows of `words` words, `stride` bytes apart, and of (words, BLOCK) at `w`.
 
-    Lanes past `columns` may be left as they are.
-    """
-    if columns <= _HALF:
-        for word in range(words):
-            tile = _add_word(tile, x + 4 * word, stride, w + 4 * BLOCK * word, 8, _HALF)
-    else:
-        for word in range(words):
-            tile = _add_word(tile, x + 4 * word, stride, w + 4 * BLOCK * word, 8, BLOCK)
-    return tile
+        Lanes past `columns` may be left as they are.
+        """
+        if columns <= _HALF:
+            for word in range(words):
+                tile = _add_word(tile, x + 4 * word, stride, w + 4 * BLOCK * word, bits, _HALF)
+        else:
+            for word in range(words):
+                tile = _add_word(tile, x + 4 * word, stride, w + 4 * BLOCK * word, bits, BLOCK)
+        return tile
+
+    return add_bytes
+
+
+add_bytes, add_signed_bytes = _byte_adder(8), _byte_adder(_SIGNED)
 
 
 @kernel

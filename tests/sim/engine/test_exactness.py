@@ -76,7 +76,7 @@ def test_clips_of_several_windows(seed):
         reference.assert_same(simulate(network, inputs, record=True), reference.run(network, inputs))
 
 
-@pytest.mark.parametrize("columns", [60, 100, 300])
+@pytest.mark.parametrize("columns", [60, 100, 300, 350])
 @pytest.mark.parametrize("extreme", [-256, 254])
 def test_sparse_and_dense_spikes_with_bursts_that_overflow_16_bits(columns, extreme):
     source = Input("x", 7, 150)
@@ -102,6 +102,18 @@ def test_16_bit_weights_and_inputs_of_any_width(bits, wiring):
     inputs[0, :17] %= 2  # values outgrow int16 only in the second window
     inputs[2] %= 2
     check(grow.network(), inputs)
+
+
+@pytest.mark.parametrize("steps", [1, 17])
+@pytest.mark.parametrize("delays", [None, (0, 3)])
+@pytest.mark.parametrize("wiring", ["graph", "gains", "body"])
+def test_the_extremes_of_8_bit_inputs_and_weights(wiring, delays, steps):
+    source, sites = Input("x", 3, 35, bits=8), 1 if wiring == "body" else 4
+    grow = Builder(7, source, steps=steps)
+    synapses = grow.synapses([source], "y", sites, 37, wiring, delays=delays, exponent=-3)
+    synapses.weight[:] = grow.rng.choice([-256, 0, 254], synapses.weight.shape)
+    grow.add("y", sites, 37, Relay(), [synapses])
+    check(grow.network(), grow.rng.choice([-128, 0, 127], (3, steps, 3, 35)).astype(np.int8))
 
 
 @pytest.mark.parametrize("voltage_decay", [0, 1, 123, 2048, 4096])
