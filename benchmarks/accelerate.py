@@ -1,11 +1,13 @@
-"""Time forward and backward of stock SLAYER models, as they are and after `accelerate`."""
+"""The time of a forward and a backward pass of stock SLAYER models, as they are and after `accelerate`."""
 
+import argparse
 import copy
-import time
+import statistics
+from functools import partial
 
-import numpy as np
 import torch
 
+from benchmarks import turns
 from lava_sgn.layers.accelerate import accelerate
 from lava_sgn.layers.stock import slayer
 
@@ -16,27 +18,55 @@ NEURON = {
     "tau_grad": 0.03,
     "requires_grad": True,
 }
-CLIPS, INPUTS, WIDTH, STEPS, ROUNDS = 32, 200, 256, 100, 7
+# name: (the hidden blocks, their options, clips, inputs, hidden neurons, steps)
+MODELS = {
+    "dense": ("Dense", {}, 32, 200, 256, 100),
+    "delays": ("Dense", {"delay": True}, 32, 200, 256, 100),
+    "recurrent": ("Recurrent", {}, 32, 200, 256, 100),
+    "wide": ("Dense", {}, 12, 2312, 512, 300),
+    "small": ("Dense", {}, 8, 70, 90, 250),
+}
 
 
-def build(kind: str) -> torch.nn.Module:
+def build(name):
+    """A model of two hidden layers, and inputs of which a tenth fire."""
+    kind, options, clips, inputs, width, steps = MODELS[name]
     cuba = slayer().block.cuba
-    block, options = cuba.Recurrent if kind == "recurrent" else cuba.Dense, {"delay": kind == "delays"}
-    hidden = [block(dict(NEURON), inputs, WIDTH, weight_scale=2, **options) for inputs in (INPUTS, WIDTH)]
-    return torch.nn.Sequential(*hidden, cuba.Dense(dict(NEURON), WIDTH, 10))
+    torch.manual_seed(0)
+    hidden = [getattr(cuba, kind)(dict(NEURON), n, width, weight_scale=2, **options) for n in (inputs, width)]
+    model = torch.nn.Sequential(*hidden, cuba.Dense(dict(NEURON), width, 10))
+    return model, (torch.rand(clips, inputs, steps) < 0.1).float()
 
 
-def time_step_ms(model: torch.nn.Module, spikes: torch.Tensor) -> float:
-    started = time.process_time()
+def take_pass(model, spikes):
     model(spikes).mean(-1).square().sum().backward()
-    return (time.process_time() - started) * 1e3
+
+
+def measure(name, options):
+    stock, spikes = build(name)
+    rate = stock[:2](spikes).mean().item()  # which also draws the delays, so that both models have the same
+    stock.zero_grad()
+    passes = {"stock": stock, "accelerated": accelerate(copy.deepcopy(stock))}
+    passes = {
+        key: turns.timed(partial(take_pass, model, spikes), options.clock) for key, model in passes.items()
+    }
+    passes["accelerated"]()
+    seconds = turns.take_turns(passes, options.rounds)
+    return {f"{key}, ms": 1e3 * statistics.median(times) for key, times in seconds.items()} | {
+        "**times as fast**": turns.compare(*seconds.values()),
+        "clips, inputs, width, steps": ", ".join(map(str, MODELS[name][2:])),
+        "second layer's neurons that fire, %": 100 * rate,
+        "threads": torch.get_num_threads(),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    turns.add_options(parser)
+    options = parser.parse_args()
+    turns.report("A pass", options.models, lambda name: measure(name, options), options)
 
 
 if __name__ == "__main__":
-    torch.manual_seed(0)
-    for kind in ("dense", "delays", "recurrent"):
-        stock, spikes = build(kind), (torch.rand(CLIPS, INPUTS, STEPS) < 0.1).float()
-        models = stock, accelerate(copy.deepcopy(stock))
-        times = np.array([[time_step_ms(model, spikes) for model in models] for _ in range(ROUNDS + 1)])[1:]
-        (before, after), ratios = np.median(times, 0), times[:, 0] / times[:, 1]
-        print(f"{kind}: {before:.0f} ms, then {after:.0f} ms; {ratios.min():.1f} to {ratios.max():.1f} times")
+    main()

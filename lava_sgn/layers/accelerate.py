@@ -5,6 +5,7 @@ Python are exchanged, and only for the modules of one model.
 """
 
 import warnings
+from collections.abc import Callable
 from functools import cache, partial
 from types import FunctionType, SimpleNamespace
 from typing import Any, TypeVar
@@ -12,7 +13,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from lava_sgn.layers import slayer_loops
+from lava_sgn.layers import slayer_loops, slayer_synapse
 from lava_sgn.layers.stock import slayer
 from netx_export.errors import InputError
 
@@ -20,7 +21,7 @@ Model = TypeVar("Model", bound=nn.Module)
 
 
 def accelerate(module: Model) -> Model:
-    """Speed up the CUBA neurons, the delays and the recurrence of a SLAYER model on the CPU, and return it.
+    """Speed up a SLAYER model's CUBA neurons, dense synapses, delays and recurrence on the CPU. Returns it.
 
     The model is changed in place. It emits the same spikes, its gradients are the same within rounding, and
     its state dict and `export_hdf5` are unchanged. A warning names whatever stays as slow as it was.
@@ -31,9 +32,13 @@ def accelerate(module: Model) -> Model:
         )
     lava, left, found = slayer(), [], False
     for name, part in module.named_modules():
-        if type(part) in _methods():
-            for method in _methods()[type(part)]:
-                setattr(part, method, partial(_call, part, method))
+        if type(part) in _methods() and type(part) is not lava.synapse.Dense:
+            # A norm could not `view` what our synapse returns, so a block that has one keeps SLAYER's.
+            synapse = getattr(part, "synapse", getattr(part, "input_synapse", None))
+            paired = type(synapse) is lava.synapse.Dense and getattr(part.neuron, "norm", True) is None
+            for changed in (part, synapse) if paired else (part,):
+                for method in _methods()[type(changed)]:
+                    setattr(changed, method, partial(_call, changed, method))
             found = True
             if isinstance(part, lava.block.cuba.Recurrent) and not slayer_loops.is_plain(part.neuron):
                 left.append(f"{name or 'the model'} (recurrence with a norm, dropout or graded spikes)")
@@ -45,25 +50,28 @@ def accelerate(module: Model) -> Model:
     return module
 
 
-def _call(part: nn.Module, method: str, x: Tensor) -> Any:
+def _call(part: Any, method: str, x: Tensor) -> Any:
     usable = x.device.type == "cpu" and x.dtype == torch.float32 and x.numel() > 0
     return (_methods()[type(part)][method] if usable else getattr(type(part), method))(part, x)
 
 
 @cache
-def _methods() -> dict[type, dict[str, FunctionType]]:
+def _methods() -> dict[type, dict[str, Callable[[Any, Tensor], Any]]]:
     """For each class, its slow methods as they would be if its file had imported our loops."""
     lava, loops = slayer(), slayer_loops
     neuron, delay, recurrent = lava.neuron.cuba.Neuron, lava.axon.Delay, lava.block.cuba.Recurrent
-    return {
+    cuba, synapse = lava.block.cuba, lava.synapse.Dense
+    blocks = {kind: {"forward": loops.run_block} for kind in (cuba.Dense, cuba.Conv, cuba.Pool)}
+    recurrence = SimpleNamespace(custom_recurrent=loops.recur)
+    return blocks | {
+        synapse: {"forward": _rebind(synapse.forward, F=slayer_synapse)},
         neuron: {
+            "forward": loops.fire,
             "dynamics": _rebind(neuron.dynamics, leaky_integrator=SimpleNamespace(dynamics=loops.integrate)),
             "spike": _rebind(neuron.spike, Spike=SimpleNamespace(apply=loops.spike)),
         },
         delay: {"forward": _rebind(delay.forward, _delayFunction=loops.Delay)},
-        recurrent: {
-            "forward": _rebind(recurrent.forward, recurrent=SimpleNamespace(custom_recurrent=loops.recur))
-        },
+        recurrent: {"forward": _rebind(recurrent.forward, recurrent=recurrence)},
     }
 
 

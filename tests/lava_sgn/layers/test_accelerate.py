@@ -30,6 +30,14 @@ def dense(block="Dense", options=None, **neuron):
     ), (3, 9, 21)
 
 
+def chain(inputs, width, steps, **options):
+    cuba, neuron = slayer().block.cuba, NEURON | {"threshold": 0.25}
+    first = cuba.Dense(neuron, inputs, width, weight_scale=2, delay=True, **options)
+    second = cuba.Dense(neuron, width, 40, weight_scale=2, **options)
+    first.synapse.weight.data[0].abs_()
+    return torch.nn.Sequential(first, second), (6, inputs, steps)
+
+
 def images():
     cuba = slayer().block.cuba
     blocks = cuba.Conv(NEURON, 2, 3, 3, padding=1, weight_scale=3, delay=True), cuba.Pool(NEURON, 2)
@@ -55,6 +63,11 @@ MODELS = {
     "recurrent": lambda: dense("Recurrent", {"delay": True}),
     "recurrent with decays of their own": lambda: dense("Recurrent", shared_param=False),
     "images": images,
+    "dropout": lambda: dense(dropout=slayer().neuron.Dropout(0.1)),
+    "weights that are not rounded": lambda: dense(options={"pre_hook_fx": None}),
+    "persistent": lambda: dense(options={"delay_shift": False}, persistent_state=True),
+    "wide and long": lambda: chain(70, 300, 67),
+    "one neuron and two steps": lambda: chain(15, 1, 2, delay_shift=False),
 }
 
 
@@ -102,6 +115,32 @@ def test_slayer_s_loops_no_longer_run(name, monkeypatch):
     take_steps(name, accelerate)
     with pytest.raises(NameError):
         take_steps(name, lambda model: model)
+
+
+def test_only_sparse_spikes_and_rounded_weights_are_summed_as_events():
+    block = slayer().block.cuba.Dense(NEURON, 9, 13)
+    ours, noise = accelerate(copy.deepcopy(block)), torch.rand(3, 9, 21)
+    for x, as_events in (((noise < 0.2).float(), True), ((noise < 0.9).float(), False), (noise, False)):
+        drive = ours.synapse(x)
+        assert torch.equal(drive, block.synapse(x)) and drive.is_contiguous() != as_events
+    ours.synapse.pre_hook_fx = None
+    assert ours.synapse((noise < 0.2).float()).is_contiguous()
+
+
+def test_a_hook_on_the_neurons_sees_their_spikes_on_time():
+    block, seen = slayer().block.cuba.Dense(NEURON, 9, 13, weight_scale=3), []
+    spikes = (torch.rand(3, 9, 21) < 0.3).float()
+    for model in (accelerate(copy.deepcopy(block)), block):
+        model.neuron.register_forward_hook(lambda _, __, fired: seen.append(fired))
+        model(spikes)
+    assert seen[0].any() and torch.equal(*seen)
+
+
+def test_under_autocast_the_spikes_are_slayer_s():
+    (model, shape) = dense(options={"delay": True})
+    spikes = (torch.rand(shape) < 0.3).float()
+    with torch.autocast("cpu", torch.bfloat16):
+        assert torch.equal(model(spikes), accelerate(copy.deepcopy(model))(spikes))
 
 
 def test_the_export_is_unchanged(tmp_path):
