@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+AVX2 := $(BIN)/python benchmarks/avx2.py
 
-.PHONY: install demo test test-avx2 lint bench
+.PHONY: install demo test test-avx2 lint bench bench-avx2
 
 install: $(READY)
 
@@ -21,8 +22,7 @@ test: $(READY)
 
 # The tests of training once more, in float32, as on a processor that has only AVX2.
 test-avx2: $(READY)
-	ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 MKL_ENABLE_INSTRUCTIONS=AVX2 \
-		$(BIN)/python -m pytest -n 2 tests/lava_sgn tests/test_docs.py --ignore tests/lava_sgn/data
+	$(AVX2) $(BIN)/python -m pytest -n 2 tests/lava_sgn tests/test_docs.py --ignore tests/lava_sgn/data
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -31,7 +31,10 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	$(BIN)/python benchmarks/training.py
-	$(BIN)/python benchmarks/inference.py
-	$(BIN)/python benchmarks/accelerate.py
+	$(BIN)/python -m benchmarks.training
+	$(BIN)/python -m benchmarks.inference
+	$(BIN)/python -m benchmarks.accelerate
 	$(BIN)/python benchmarks/cwt.py
+
+bench-avx2: $(READY)
+	$(AVX2) $(MAKE) bench

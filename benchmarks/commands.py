@@ -1,10 +1,9 @@
 """Time every command and its Python function, on tiny data and on ten times the usual size.
 
-    python benchmarks/commands.py [--sizes tiny large] [--only NAME ...]
-
-Nothing was tuned on this data: a skeleton of 23 joints, clips of about 137 frames, and 11 steps. A command's
-time includes starting Python; a function's is that of a call once its libraries are loaded. "Silence" is the
-longest time for which the command printed nothing.
+Nothing was tuned on this data: a skeleton of 23 joints in clips of about 137 frames and 11 steps, arrays of
+37 channels, and recordings. A command's time includes starting Python; a function's is that of a call once
+its libraries are loaded. "Silence" is the longest time for which the command printed nothing. `poses` is
+timed if LAVA_SGN_DATA has a folder `videos`.
 """
 
 import argparse
@@ -12,51 +11,56 @@ import contextlib
 import io
 import json
 import os
+import resource
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 import lava_sgn
+from benchmarks import cases, turns
+from benchmarks.cases import CLASSES, FRAMES
+from lava_sgn.config import as_table
+from lava_sgn.data.synthetic import write_recordings
 
-JOINTS, FRAMES, CLASSES = 23, 137, 7
-SIZES = {"tiny": (28, 8), "large": (14_840, 1_240)}  # clips, as ten NW-UCLAs, and walkers, as ten KGBDs
+# size: (clips, as ten NW-UCLAs; walkers, as ten KGBDs; recordings; videos)
+SIZES = {"tiny": (28, 8, 4, 1), "large": (14_840, 1_240, 200, 10)}
+VIDEOS = sorted(Path(os.environ.get("LAVA_SGN_DATA", "none"), "videos").resolve().rglob("*.mp4"))
 STEPS = {"preprocess.steps": 11}
 NARROW = STEPS | {"signal.channels": [8, 16]}
 
 
-def write_data(clips, walkers):
-    rng = np.random.default_rng(0)
-    parents = [-1] + [int(rng.integers(max(joint - 4, 0), joint)) for joint in range(1, JOINTS)]
-    layout = f"joints = {json.dumps([f'j{joint}' for joint in range(JOINTS)])}\nparents = {parents}\n"
-    body = rng.normal((0, 0, 3), 0.3, (JOINTS, 3))
-    sways = rng.normal(0, 0.1, (max(CLASSES, walkers), JOINTS, 3))
-    noise = rng.normal(0, 0.01, (10_000, JOINTS, 3))
-
-    def save(file, kind, frames):
-        wave = 1 + np.sin(np.arange(frames) / 9 + rng.uniform(0, 6))[:, None, None]
-        poses = body + wave * sways[kind] + noise.take(rng.integers(len(noise), size=frames), 0)
-        Path(file).parent.mkdir(parents=True, exist_ok=True)
-        np.save(file, poses.astype(np.float32))
-
-    for clip in range(clips):
-        save(f"clips/{clip % CLASSES}/{clip}.npy", clip % CLASSES, FRAMES + int(rng.integers(-30, 30)))
+def write_data(clips, walkers, recordings, videos):
+    puppet = cases.Puppet(max(CLASSES, walkers))
+    puppet.write_clips(Path("clips"), clips)
     for person, walk in np.ndindex(walkers, 5):
         split = "train" if person < 0.6 * walkers else "gallery" if walk < 3 else "probe"
-        save(f"walks/{split}/{person}/{walk}.npy", person, FRAMES)
-    save("recording.npy", 0, 10 * clips)
-    for folder in ("clips", "walks"):
-        Path(folder, "layout.toml").write_text(layout)
+        puppet.save(Path(f"walks/{split}/{person}/{walk}.npy"), person, FRAMES)
+    Path("walks/layout.toml").write_text(puppet.layout)
+    puppet.save(Path("recording.npy"), 0, 10 * clips)
+    cases.write_arrays(Path("arrays"), clips)
+    write_recordings("stream", recordings)
+    Path("recurrent.toml").write_bytes(
+        msgspec.toml.encode({"graph": as_table(cases.recurrent_graph().architecture())})
+    )
+    Path("videos").mkdir()
+    for video in VIDEOS[:videos]:
+        shutil.copy(video, "videos")
 
 
 def jobs(door):
     """name: (command, arguments, keywords). Each door writes files of its own; both read the first's."""
     once = {"epochs": 1}
     twin = {"model": "signal-sgn", "settings": NARROW} | once
-    return {
+    arrays = {"layout": "none"} | once
+    poses = {"poses": ("poses", ["videos"], {"out": f"{door}/poses"})} if VIDEOS else {}
+    return poses | {
         "inspect": ("inspect", ["clips"], {}),
         "train": ("train", ["clips"], {"out": f"{door}/run", "settings": STEPS} | once),
         "export": ("export", ["command/run"], {"out": f"{door}/edge.net"}),
@@ -64,10 +68,30 @@ def jobs(door):
         "evaluate a run": ("evaluate", ["command/run", "clips"], {}),
         "simulate": ("simulate", ["command/edge.net", "clips"], {"save_spikes": f"{door}/spikes.npz"}),
         "verify": ("verify", ["command/run", "clips"], {}),
+        "export NIR": ("export", ["command/run"], {"out": f"{door}/edge.nir"}),
+        "evaluate NIR": ("evaluate", ["command/edge.nir", "clips"], {}),
+        "export C": ("export", ["command/run"], {"out": f"{door}/c", "format": "c"}),
+        "simulate in C": ("simulate", ["command/edge.net", "clips"], {"backend": "c"}),
         "profile": ("profile", ["command/edge.net", "clips"], {"html": f"{door}/report.html"}),
         "predict": ("predict", ["command/edge.net", "clips"], {}),
         "predict windows": ("predict", ["command/edge.net", "recording.npy"], {"window": FRAMES}),
         "explain": ("explain", ["command/edge.net", "recording.npy"], {"out": f"{door}/figures"}),
+        "train 2 seeds": ("train", ["clips"], {"out": f"{door}/seeds", "seeds": 2, "settings": STEPS} | once),
+        "train 2 folds": ("train", ["clips"], {"out": f"{door}/folds", "folds": 2, "settings": STEPS} | once),
+        "train arrays": ("train", ["arrays"], {"out": f"{door}/arrays"} | arrays),
+        "evaluate arrays": ("evaluate", ["command/arrays", "arrays"], {}),
+        "train recurrent": (
+            "train",
+            ["arrays"],
+            {"out": f"{door}/loop", "config": "recurrent.toml"} | arrays,
+        ),
+        "export recurrent": ("export", ["command/loop"], {"out": f"{door}/loop.net"}),
+        "evaluate recurrent": ("evaluate", ["command/loop.net", "arrays"], {}),
+        "train live": ("train", ["stream"], {"out": f"{door}/live"} | once),
+        "export live": ("export", ["command/live"], {"out": f"{door}/live.net"}),
+        "evaluate live": ("evaluate", ["command/live.net", "stream"], {}),
+        "predict live": ("predict", ["command/live.net", "stream/recordings"], {}),
+        "profile live": ("profile", ["command/live.net", "stream"], {}),
         "train signal-sgn": ("train", ["clips"], {"out": f"{door}/twin"} | twin),
         "evaluate signal-sgn": ("evaluate", ["command/twin", "clips"], {}),
         "ablate": (
@@ -95,42 +119,64 @@ def as_flags(keywords):
             yield f"--{key.replace('_', '-')}={value}"
 
 
-def time_command(command, arguments, keywords):
+def count_cpu_seconds():
+    """Of this process and of its children that have ended."""
+    return sum(
+        sum(resource.getrusage(whose)[:2]) for whose in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    )
+
+
+def time_command(clock, command, arguments, keywords):
     line = [sys.executable, "-m", "lava_sgn", command, *arguments, *as_flags(keywords)]
-    times, said = [time.perf_counter()], []
+    started, times, said = clock(), [time.perf_counter()], []
     with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         for text in process.stderr:
             times.append(time.perf_counter())
             said.append(text)
-    times.append(time.perf_counter())
     if process.returncode:
         sys.exit("".join(said))
-    return {"command_s": round(times[-1] - times[0], 2), "silence_s": round(np.diff(times).max(), 1)}
+    return {"command": clock() - started, "silence": float(np.diff([*times, time.perf_counter()]).max())}
 
 
-def time_function(command, arguments, keywords):
-    function, started = getattr(lava_sgn, command), time.perf_counter()
+def time_function(clock, command, arguments, keywords):
     with contextlib.redirect_stderr(io.StringIO()):
-        function(*arguments, **keywords)
-    return {"function_s": round(time.perf_counter() - started, 2)}
+        return {"function": turns.timed(partial(getattr(lava_sgn, command), *arguments, **keywords), clock)()}
+
+
+def measure(size, names, clock):
+    """Each door has a cache of its own, so that both parse the clips once."""
+    for name in names:
+        if size == "warm-up":
+            time_function(clock, *jobs("command")[name])
+            continue
+        row = {}
+        for door, run in (("command", time_command), ("function", time_function)):
+            os.environ["LAVA_SGN_CACHE"] = str(Path(door, "cache").resolve())
+            row |= run(clock, *jobs(door)[name])
+        turns.say(f"{size}, {name}: {', '.join(f'{key} {value:.2f}' for key, value in row.items())}")
+        yield name, row
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--only", nargs="+", choices=jobs(""), help="later jobs need earlier ones' files")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write every figure there")
+    parser.add_argument("--cpu-time", action="store_true", help="for one thread on a busy machine")
     options = parser.parse_args()
+    clock, home, columns = count_cpu_seconds if options.cpu_time else time.perf_counter, Path.cwd(), {}
     for size in ["warm-up", *options.sizes]:
         with tempfile.TemporaryDirectory() as scratch:
             os.chdir(scratch)
             os.environ["LAVA_SGN_CACHE"] = str(Path(scratch, "cache"))
             write_data(*SIZES.get(size, SIZES["tiny"]))
-            for name in options.only or jobs(""):
-                if size == "warm-up":
-                    time_function(*jobs("command")[name])
-                    continue
-                row = time_command(*jobs("command")[name]) | time_function(*jobs("function")[name])
-                print(json.dumps({"size": size, "job": name} | row), flush=True)
+            for name, row in measure(size, options.only or jobs(""), clock):
+                for key, seconds in row.items():
+                    columns.setdefault(f"{size}: {key}", {})[name] = round(seconds, 2)
+            os.chdir(home)
+    if options.json:
+        options.json.write_text(json.dumps(columns, indent=1))
+    print(turns.format_table("Seconds", columns))
 
 
 if __name__ == "__main__":

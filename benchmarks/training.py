@@ -40,10 +40,13 @@ KEYS = dict(zip(("ours", "compiled", "eager", "slayer"), CONTENDERS, strict=True
 
 
 class Contender:
-    """Its precision is `train`'s own choice: bfloat16 where the device has it, and otherwise float32."""
+    """Our precision is `train`'s own choice. Rivals get bfloat16 where the device has it, or else float32."""
 
     def __init__(self, name, job, objective, options):
         config = replace(job.config, precision=options.precision)
+        on_cpu = options.device == "cpu" or not torch.cuda.is_available()
+        if name != "ours" and options.precision == "auto" and on_cpu:
+            config = replace(config, precision="bf16" if devices.has_bfloat16() else "fp32")
         self.name, self.clock, self.fabric = name, options.clock, devices.start(config, options.device)
         torch.manual_seed(0)
         graph = build(config, job.card).to(self.fabric.device)
@@ -128,7 +131,7 @@ def measure(name, folder, options):
         "our neurons that fire, %": 100 * ours.measure_firing(),
         "clips x steps": "{} x {}".format(*ours.batch[0][0].shape),
         "device, threads": f"{devices.describe(ours.fabric)}, {torch.get_num_threads()}",
-        "precision": ours.fabric._precision.precision,
+        "rivals' precision": contender.fabric._precision.precision,
     }
 
 
