@@ -99,5 +99,7 @@ def test_the_table_of_settings_has_every_key_and_its_default():
     defaults["signal"] = own_settings(resolve({"model": "signal-sgn"}))["signal"]
     for measured in ("scales", "landmarks"):
         del defaults["preprocess"][measured]
+    for measured in ("shown", "fps", "means", "scales"):
+        del defaults["preprocess"]["cues"][measured]
     for section in ("preprocess", "augment", "loss", "optimiser", "neuron", "edge", "signal"):
         assert documented[section] == defaults[section]

@@ -9,7 +9,7 @@ from lava_sgn.card import Card
 from lava_sgn.layers.block import Block
 from lava_sgn.layers.embedding import Embedding
 from lava_sgn.layers.graph import READOUT, Graph
-from lava_sgn.layers.mixing import GAIN_BITS, Gains
+from lava_sgn.layers.mixing import GAIN_BITS, Gains, SiteMixing
 from lava_sgn.models.gait_edge import InputBlock
 from lava_sgn.stored.build import build_to_load
 from lava_sgn.stored.model import Model
@@ -83,6 +83,7 @@ def _unfolded(source: Model) -> Graph:
 
 def _unfold_block(block: Block, name: str, network: Network) -> None:
     feed, projection = block.feeds[0], network.into(name)[0]
+    assert isinstance(feed, SiteMixing)
     if isinstance(feed, Gains) and feed.window is not None and name.endswith("real"):
         assert projection.gains is not None
         constant = projection.taps[:, 1] == 0  # the DFT's first row is all ones, which leaves the window
