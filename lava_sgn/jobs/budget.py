@@ -3,7 +3,6 @@
 import dataclasses
 import shutil
 from collections.abc import Iterator
-from itertools import compress
 from typing import Any
 
 import torch
@@ -117,12 +116,15 @@ def worth_trying(priced: list[tuple[float, Job]], own: Config) -> list[Job]:
     So a wider one is chosen only if it does better on validation clips.
     """
     fitting = [row for row in priced if row[0] <= _SLACK * own.energy_budget]
-    is_wider = [shaped.config.edge.encoder > max(own.edge.encoder, 4) for _, shaped in fitting]
-    wider, most_uj = [], float("inf")
-    for energy, shaped in compress(fitting, is_wider):
-        if energy <= most_uj:
-            wider, most_uj = [*wider, shaped], _SPACING * energy
-    return wider[: _TRIALS - 1] + [row[1] for row, wide in zip(fitting, is_wider, strict=True) if not wide]
+    wider: list[Job] = []
+    others, most_uj = [], float("inf")
+    for energy, shaped in fitting:
+        if shaped.config.edge.encoder <= max(own.edge.encoder, 4):
+            others.append(shaped)
+        elif energy <= most_uj:
+            wider.append(shaped)
+            most_uj = _SPACING * energy
+    return wider[: _TRIALS - 1] + others
 
 
 def _candidates(job: Job, folder: RunFolder) -> Iterator[Job]:
