@@ -14,9 +14,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from torch import Tensor
 
-from lava_sgn.kernels.scalars import as_array, compiled, kernel, like, load
+from lava_sgn.kernels.scalars import as_array, compiled, kernel, like, load, pointer
+from sim.engine.kernels import vectors
 
-_ROWS, _PARTS = 4, 16
+_ROWS = 4
 f32 = np.float32
 
 
@@ -51,68 +52,76 @@ def _tile(_: Any, lanes: Any, left: Any, right: Any, out: Any, inner: Any) -> An
     return types.void(lanes, left, right, out, inner), build
 
 
-@compiled
-def _product(left: Any, right: Any, out: Any) -> None:
-    """out = left @ right. Rows go in fours, so `left` and `out` need three spare rows behind them."""
-    a, b, c = np.int64(left.ctypes.data), np.int64(right.ctypes.data), np.int64(out.ctypes.data)
-    inner, columns = right.shape
-    lanes = 32 if columns % 32 == 0 else 8 if columns % 8 == 0 else 1
-    for row in range(0, len(out), _ROWS):
-        rows = (a + row * left.strides[0], left.strides[0], left.strides[1])
+@vectors.kernel
+def _product(left: tuple[int, int, int], right: tuple[int, int], out: tuple[int, int], shape: Any) -> None:
+    """out = left @ right, of `shape` (rows, inner, columns).
+
+    Rows go in fours, so `left` and `out` need three spare rows behind them.
+    """
+    rows, inner, columns = shape
+    lanes = 32 if columns % 32 == 0 else 16 if columns % 16 == 0 else 8 if columns % 8 == 0 else 1
+    for row in range(0, rows, _ROWS):
+        four = (left[0] + row * left[1], left[1], left[2])
         for column in range(0, columns, lanes):
-            block = (b + 4 * column, right.strides[0])
-            target = (c + row * out.strides[0] + 4 * column, out.strides[0])
+            block, target = (right[0] + 4 * column, right[1]), (out[0] + row * out[1] + 4 * column, out[1])
             if lanes == 32:
-                _tile(32, rows, block, target, inner)
+                _tile(32, four, block, target, inner)
+            elif lanes == 16:
+                _tile(16, four, block, target, inner)
             elif lanes == 8:
-                _tile(8, rows, block, target, inner)
+                _tile(8, four, block, target, inner)
             else:
-                _tile(1, rows, block, target, inner)
+                _tile(1, four, block, target, inner)
 
 
 @compiled
-def _widen(stored: Any, wide: Any) -> None:
-    for i in range(len(stored)):
-        wide[i] = load(stored[i])
+def _attend_frames(inputs: Any, outputs: Any, shape: Any, products: Any, first: int, last: int) -> None:
+    """For each (a, b, c, d) of `products`, slot d = a (b^T c) in each head. The inputs come first."""
+    sites, channels, heads = shape
+    size = channels // heads
+    # Rows are padded to whole cache lines, an odd number of them, so that a column spreads over the cache.
+    frame = np.zeros((len(inputs) + len(outputs), sites + _ROWS, (channels // 32 + 1) * 32 + 16), f32)
+    square = np.zeros((size + _ROWS + 16, size), f32)
+    start, slot, pitch = _aligned(frame), frame.strides[0], frame.strides[1]
+    between = (_aligned(square), square.strides[0])
+    for index in range(first, last):
+        for place in range(len(inputs)):
+            stored = inputs[place]
+            for site in range(sites):
+                wide = pointer(f32, start + place * slot + site * pitch)
+                for channel in range(channels):
+                    wide[channel] = load(stored[index, site, channel])
+        for head in range(start, start + 4 * channels, 4 * size):
+            for product in range(len(products)):
+                a, b, c, d = products[product]
+                _product((head + b * slot, 4, pitch), (head + c * slot, pitch), between, (size, sites, size))
+                _product((head + a * slot, pitch, 4), between, (head + d * slot, pitch), (sites, size, size))
+        for place in range(len(outputs)):
+            stored = outputs[place]
+            for site in range(sites):
+                wide = pointer(f32, start + (len(inputs) + place) * slot + site * pitch)
+                for channel in range(channels):
+                    stored[index, site, channel] = like(stored, wide[channel])
+    square[0, 0] = frame[0, 0, 0]  # keeps their memory alive until here
 
 
 @compiled
-def _narrow(wide: Any, stored: Any) -> None:
-    for i in range(len(stored)):
-        stored[i] = like(stored, wide[i])
-
-
-@compiled
-def _attend(frame: Any, sites: int, heads: int, square: Any, products: Any) -> None:
-    """For each (a, b, c, d) of `products`, frame[d] = frame[a] (frame[b]^T frame[c]) in each head."""
-    size = frame.shape[2] // heads
-    for head in range(heads):
-        parts = frame[:, :sites, head * size : (head + 1) * size]
-        for a, b, c, d in products:
-            _product(parts[b].T, parts[c], square[:size, :size])
-            _product(parts[a], square[:size, :size], parts[d])
+def _aligned(room: Any) -> int:
+    return (int(np.int64(room.ctypes.data)) + 63) // 64 * 64
 
 
 @kernel
-def _attend_all(inputs: Any, outputs: Any, sites: int, heads: int, products: Any) -> None:
-    frames, values = inputs[0].shape
-    channels = values // sites
-    for part in prange(_PARTS):
-        frame = np.zeros((len(inputs) + len(outputs), sites + _ROWS, channels), f32)
-        square = np.zeros((channels // heads + _ROWS, channels // heads), f32)
-        flat = frame.reshape(len(frame), -1)
-        for index in range(part * frames // _PARTS, (part + 1) * frames // _PARTS):
-            for slot in range(len(inputs)):
-                _widen(inputs[slot][index], flat[slot])
-            _attend(frame, sites, heads, square, products)
-            for slot in range(len(outputs)):
-                _narrow(flat[len(inputs) + slot], outputs[slot][index])
+def _attend_all(inputs: Any, outputs: Any, heads: int, products: Any, parts: int) -> None:
+    frames, sites, channels = inputs[0].shape
+    for part in prange(parts):
+        first, last = part * frames // parts, (part + 1) * frames // parts
+        _attend_frames(inputs, outputs, (sites, channels, heads), products, first, last)
 
 
 def _run(inputs: list[Tensor], heads: int, products: list[tuple[int, int, int, int]]) -> list[Tensor]:
     outputs = [torch.empty_like(inputs[0]) for _ in products]
-    given, made = (tuple(as_array(tensor.flatten(1)) for tensor in group) for group in (inputs, outputs))
-    _attend_all(given, made, inputs[0].shape[1], heads, np.array(products))
+    given, made = (tuple(as_array(tensor) for tensor in group) for group in (inputs, outputs))
+    _attend_all(given, made, heads, np.array(products), torch.get_num_threads())
     return outputs
 
 

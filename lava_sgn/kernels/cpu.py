@@ -9,16 +9,18 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import prange
+from numba import get_num_threads, get_thread_id, prange
 from torch import Tensor
 
 from lava_sgn.kernels import rows
 from lava_sgn.kernels.attention import attend as attend
 from lava_sgn.kernels.delays import delayed_product as delayed_product
 from lava_sgn.kernels.dynamics import LINEAR, Dynamics
+from lava_sgn.kernels.product import multiply as multiply
 from lava_sgn.kernels.recurrence import leaky_sum as leaky_sum
 from lava_sgn.kernels.recurrence import recur as recur
 from lava_sgn.kernels.scalars import as_array, kernel, like, load
+from lava_sgn.kernels.sites import mix as mix
 from netx_export.nodes import WEIGHT_MAX, WEIGHT_MIN
 
 _TILE, _PARTS = 512, 16
@@ -26,32 +28,38 @@ f32 = np.float32
 
 
 @kernel
-def _forward(kind: int, z: Any, affine: Any, kept: int, level: Any, out: Any) -> None:
-    steps, tiles, width = z.shape
-    for part in prange(_PARTS):
-        scale, shift = rows.spread(affine[0], width), rows.spread(affine[1], width)
-        voltages = np.empty((2, width), f32)
-        for tile in range(part * tiles // _PARTS, (part + 1) * tiles // _PARTS):
-            voltages[0] = 0
+def _forward(kind: int, z: Any, affine: Any, kept: int, level: Any, out: Any, rooms: Any) -> None:
+    steps, tiles, _ = z.shape
+    for part in prange(len(rooms)):
+        room = rooms[part]
+        scale, shift = rows.spread(affine[0], room[2]), rows.spread(affine[1], room[3])
+        for tile in range(part * tiles // len(rooms), (part + 1) * tiles // len(rooms)):
+            rows.clear(room[0])
             for t in range(steps):
-                rows.charge(kind, voltages[t % 2], z[t, tile], scale, shift, kept, level, voltages[1 - t % 2])
-                rows.emit(kind, voltages[1 - t % 2], level, out[t, tile])
+                rows.fetch_next(z[t, tile])
+                rows.fetch_next(out[t, tile])
+                rows.charge(kind, room[t % 2], z[t, tile], scale, shift, kept, level, room[1 - t % 2])
+                rows.emit(kind, room[1 - t % 2], level, out[t, tile])
 
 
 @kernel
 def _backward(
-    kind: int, z: Any, affine: Any, kept: int, level: Any, peak: Any, grad: Any, out: Any, sums: Any
+    kind: int, z: Any, affine: Any, kept: int, level: Any, peak: Any, grad: Any, out: Any, sums: Any, rooms: Any
 ) -> None:
-    steps, tiles, width = z.shape
+    steps, tiles, _ = z.shape
     for part in prange(_PARTS):
-        scale, shift = rows.spread(affine[0], width), rows.spread(affine[1], width)
-        history, carried = np.zeros((steps + 1, width), f32), np.empty(width, f32)
-        total, moment = np.zeros(width, f32), np.zeros(width, f32)
+        room = rooms[get_thread_id()]
+        scale, shift = rows.spread(affine[0], room[0]), rows.spread(affine[1], room[1])
+        total, moment, carried, history = rows.clear(room[2]), rows.clear(room[3]), room[4], room[5:]
+        rows.clear(history[0])
         for tile in range(part * tiles // _PARTS, (part + 1) * tiles // _PARTS):
             for t in range(steps if kind != LINEAR else 0):
+                rows.fetch_next(z[t, tile])
                 rows.charge(kind, history[t], z[t, tile], scale, shift, kept, level, history[t + 1])
-            carried[:] = 0
+            rows.clear(carried)
             for t in range(steps - 1, -1, -1):
+                rows.fetch_next(grad[t, tile])
+                rows.fetch_next(out[t, tile])
                 rows.step_back(kind, history[t + 1], grad[t, tile], kept, level, peak, carried)
                 rows.keep(carried, z[t, tile], total, moment, out[t, tile])
         rows.gather(total, sums[part, 0])
@@ -59,10 +67,11 @@ def _backward(
 
 
 @kernel
-def _moments(z: Any, sums: Any) -> None:
+def _moments(z: Any, sums: Any, rooms: Any) -> None:
     tiles, width = z.shape
     for part in prange(_PARTS):
-        total, squares = np.zeros(width, f32), np.zeros(width, f32)
+        room = rooms[get_thread_id()]
+        total, squares = rows.clear(room[0]), rows.clear(room[1])
         for tile in range(part * tiles // _PARTS, (part + 1) * tiles // _PARTS):
             drive = z[tile]
             for i in range(width):
@@ -74,15 +83,16 @@ def _moments(z: Any, sums: Any) -> None:
 
 
 @kernel
-def _combine(grad: Any, z: Any, factors: Any) -> None:
+def _combine(grad: Any, z: Any, factors: Any, rooms: Any) -> None:
     tiles, width = z.shape
-    for part in prange(_PARTS):
+    for part in prange(len(rooms)):
+        room = rooms[part]
         a, b, c = (
-            rows.spread(factors[0], width),
-            rows.spread(factors[1], width),
-            rows.spread(factors[2], width),
+            rows.spread(factors[0], room[0]),
+            rows.spread(factors[1], room[1]),
+            rows.spread(factors[2], room[2]),
         )
-        for tile in range(part * tiles // _PARTS, (part + 1) * tiles // _PARTS):
+        for tile in range(part * tiles // len(rooms), (part + 1) * tiles // len(rooms)):
             drive, g = z[tile], grad[tile]
             for i in range(width):
                 g[i] = like(z, a[i] * load(g[i]) + b[i] * load(drive[i]) + c[i])
@@ -109,24 +119,26 @@ def _tiled(tensor: Tensor, keep_steps: bool = True) -> Any:
     return as_array(tensor).reshape((steps, -1, width) if keep_steps else (-1, width))
 
 
+def _rooms(z: Tensor, count: int) -> Any:
+    """`count` float32 tiles for each thread to work in, from the start of a cache line.
+
+    numba counts the references to an array that a kernel makes, which costs as much as a tile's arithmetic.
+    """
+    shape = get_num_threads(), count, _tile_width(*z.shape[1:])
+    return torch.empty(shape, dtype=torch.float32, device="cpu").numpy()
+
+
 def moments(z: Tensor) -> Tensor:
     """(2, channels): the sums of z and of its square."""
     sums = np.empty((_PARTS, 2, z.shape[2]), f32)
-    _moments(_tiled(z, keep_steps=False), sums)
+    _moments(_tiled(z, keep_steps=False), sums, _rooms(z, 2))
     return torch.from_numpy(sums.sum(0))
 
 
 def forward(z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics) -> Tensor:
     """What neurons emit when driven by y = z * affine[0] + affine[1]."""
-    out = torch.empty_like(z)
-    _forward(
-        dynamics.kind,
-        _tiled(z),
-        as_array(affine),
-        dynamics.kept,
-        f32(dynamics.level(unit.item())),
-        _tiled(out),
-    )
+    out, level = torch.empty_like(z), f32(dynamics.level(unit.item()))
+    _forward(dynamics.kind, _tiled(z), as_array(affine), dynamics.kept, level, _tiled(out), _rooms(z, 4))
     return out
 
 
@@ -136,23 +148,14 @@ def backward(
     """The gradient g at y, and (2, channels): the sums of g and g * z. Voltages are computed again."""
     out, sums = torch.empty_like(z), np.empty((_PARTS, 2, z.shape[2]), f32)
     level, peak = f32(dynamics.level(unit.item())), f32(1 / (dynamics.width * unit.item()))
-    _backward(
-        dynamics.kind,
-        _tiled(z),
-        as_array(affine),
-        dynamics.kept,
-        level,
-        peak,
-        _tiled(grad),
-        _tiled(out),
-        sums,
-    )
+    neurons = dynamics.kind, _tiled(z), as_array(affine), dynamics.kept, level, peak
+    _backward(*neurons, _tiled(grad), _tiled(out), sums, _rooms(z, len(z) + 6))
     return out, torch.from_numpy(sums.sum(0))
 
 
 def combine(grad: Tensor, z: Tensor, factors: Tensor) -> None:
     """In place, grad = factors[0] * grad + factors[1] * z + factors[2]."""
-    _combine(_tiled(grad, keep_steps=False), _tiled(z, keep_steps=False), as_array(factors))
+    _combine(_tiled(grad, keep_steps=False), _tiled(z, keep_steps=False), as_array(factors), _rooms(z, 3))
 
 
 def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype, divisor: Tensor) -> Tensor:

@@ -1,80 +1,94 @@
 """The kernels as differentiable functions."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor, distributed
+from llvmlite.binding import get_host_cpu_features
+from torch import Tensor
 
+from lava_sgn.kernels import statistics
 from lava_sgn.kernels.dynamics import REAL, Dynamics
-
-Standardise = Callable[[Tensor], tuple[Tensor, Tensor]]
-"""From (2, channels), the batch's means of z and of its square, to the mean and 1 / deviation to use."""
+from lava_sgn.kernels.statistics import BatchNorm, Values, batch_mean
 
 
 def backend(tensor: Tensor) -> ModuleType:
-    return import_module("lava_sgn.kernels.gpu" if tensor.is_cuda else "lava_sgn.kernels.cpu")
+    return _import_backend(tensor.is_cuda)
 
 
-def batch_mean(sums: Tensor, count: int) -> Tensor:
-    """Sums over this process's `count` positions, as means over the positions of all processes."""
-    if not distributed.is_initialized():
-        return sums / count
-    from torch.distributed.nn.functional import all_reduce
+@cache
+def _import_backend(cuda: bool) -> ModuleType:
+    return import_module("lava_sgn.kernels.gpu" if cuda else "lava_sgn.kernels.cpu")
 
-    totals: Tensor = all_reduce(torch.cat([sums, torch.full_like(sums[:1], count)]))
-    return totals[:-1] / totals[-1]
+
+@cache
+def has_bfloat16() -> bool:
+    """Whether the processor has it, and torch has not been held to an older kind."""
+    held_back = not torch.backends.cpu.get_cpu_capability().startswith("AVX512")
+    return bool(get_host_cpu_features().get("avx512bf16")) and not held_back
+
+
+def is_compact(x: Tensor) -> bool:
+    """Whether x is bfloat16 on the CPU, which our own products take."""
+    return x.dtype == torch.bfloat16 and not x.is_cuda
+
+
+def native(x: Tensor) -> Tensor:
+    """x in a type that torch multiplies without emulating it."""
+    return x.float() if is_compact(x) and not has_bfloat16() else x
+
+
+def _values(tensor: Tensor) -> Values:
+    """On the CPU a numpy view, whose small operations take a fifth of torch's time."""
+    return tensor if tensor.is_cuda else tensor.detach().numpy()
+
+
+def _stack(rows: Sequence[Values]) -> Tensor:
+    return torch.stack(list(rows)) if isinstance(rows[0], Tensor) else torch.from_numpy(np.array(rows))
 
 
 class _Fire(torch.autograd.Function):
     @staticmethod
+    @np.errstate(all="ignore")  # the loop reports a training that has diverged
     def forward(
-        ctx: Any, z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics, standardise: Standardise | None
+        ctx: Any, z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics, norm: BatchNorm | None
     ) -> Tensor:
-        ctx.statistics = None
-        if standardise is not None:
-            mean, precision = ctx.statistics = standardise(
-                batch_mean(backend(z).moments(z), z[..., 0].numel())
-            )
-            affine = standardised(affine, mean, precision)
-        ctx.save_for_backward(z, affine, unit)
-        ctx.dynamics = dynamics
-        emitted: Tensor = backend(z).forward(z, affine, unit, dynamics)
-        return emitted
+        rows = z.contiguous().view(len(z), -1, z.shape[-1])
+        ctx.dynamics, ctx.statistics, ctx.count = dynamics, None, len(rows) * rows.shape[1]
+        if norm is not None:
+            magnified = 1.0 if norm.magnified is None else _values(norm.magnified)
+            moments = _values(batch_mean(backend(z).moments(rows), ctx.count))
+            mean, variance, precision = statistics.measure(moments, magnified)
+            statistics.follow(_values(norm.running), norm.momentum, mean, variance, magnified)
+            affine, ctx.statistics = _stack(statistics.fold(_values(affine), mean, precision)), (mean, precision)
+        ctx.save_for_backward(rows, affine, unit)
+        emitted: Tensor = backend(z).forward(rows, affine, unit, dynamics)
+        return emitted.view(z.shape)
 
     @staticmethod
+    @np.errstate(all="ignore")
     def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor | None, ...]:
         z, affine, unit = ctx.saved_tensors
-        grad, sums = backend(z).backward(z, affine, unit, ctx.dynamics, incoming.contiguous())
-        scale = affine[0]
+        grad, totals = backend(z).backward(z, affine, unit, ctx.dynamics, incoming.contiguous().view(z.shape))
+        sums = _values(totals)
         if ctx.statistics is None:
-            grad.mul_(scale.to(grad.dtype))
+            grad.mul_(affine[0].to(grad.dtype))
         else:
             mean, precision = ctx.statistics
-            sums[1].addcmul_(mean, sums[0], value=-1).mul_(precision)
-            pull = batch_mean(sums, z[..., 0].numel()) * -scale
-            slope = pull[1] * precision
-            backend(z).combine(
-                grad, z, torch.stack([scale, slope, torch.addcmul(pull[0], slope, mean, value=-1)])
-            )
-        return grad, sums.flip(0), None, None, None
+            sums[1] = (sums[1] - mean * sums[0]) * precision
+            means = _values(batch_mean(totals, ctx.count))
+            backend(z).combine(grad, z, _stack(statistics.pull_back(means, _values(affine)[0], mean, precision)))
+        return grad.view(incoming.shape), _stack((sums[1], sums[0])), None, None, None
 
 
-def standardised(affine: Tensor, mean: Tensor, precision: Tensor) -> Tensor:
-    """The scale and shift of z that equal `affine` applied to (z - mean) * precision."""
-    scale = affine[0] * precision
-    return torch.stack([scale, affine[1] - mean * scale])
-
-
-def fire(
-    z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics, standardise: Standardise | None = None
-) -> Tensor:
+def fire(z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics, norm: BatchNorm | None = None) -> Tensor:
     """Run neurons on z (steps, ..., channels), standardised if asked, then scaled and shifted by `affine`."""
-    rows = z.contiguous().view(len(z), -1, z.shape[-1])
-    emitted: Tensor = _Fire.apply(rows, affine, unit, dynamics, standardise)
-    return emitted.view(z.shape)
+    emitted: Tensor = _Fire.apply(z, affine, unit, dynamics, norm)
+    return emitted
 
 
 class _LeakySum(torch.autograd.Function):
@@ -108,8 +122,13 @@ class _Quantise(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         weight, factor = ctx.saved_tensors
-        to_factor = (grad * weight).sum(1) if ctx.needs_input_grad[1] else None
-        return grad.to(weight.dtype, copy=True).mul_(factor[:, None]), to_factor, None, None
+        return *_through_factor(grad.to(weight.dtype, copy=True), weight, factor), None, None
+
+
+def _through_factor(grad: Tensor, weight: Tensor, factor: Tensor) -> tuple[Tensor, Tensor | None]:
+    """From the gradient of weight * factor, which is overwritten, to the gradients of both."""
+    to_factor = (grad * weight).sum(1) if factor.requires_grad else None
+    return grad.mul_(factor[:, None]), to_factor
 
 
 def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype, divisor: Tensor) -> Tensor:
@@ -119,6 +138,46 @@ def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype, divisor: Tensor
     """
     rounded: Tensor = _Quantise.apply(weight, factor, dtype, divisor)
     return rounded
+
+
+class _Weigh(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, parameter: Tensor, factor: Tensor, divisor: Tensor | None) -> Tensor:
+        rows, weight = x.contiguous().view(-1, x.shape[-1]), parameter.flatten(1).contiguous()
+        if divisor is None:
+            used = (weight * factor[:, None]).bfloat16()
+        else:
+            used = backend(x).quantise(weight, factor, torch.bfloat16, divisor)
+        ctx.save_for_backward(rows, parameter, factor, used)
+        return backend(x).multiply(rows, used.T).view(*x.shape[:-1], -1)  # type: ignore[no-any-return]
+
+    @staticmethod
+    def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor | None, ...]:
+        rows, parameter, factor, used = ctx.saved_tensors
+        grad, multiply = incoming.contiguous().view(len(rows), -1), backend(rows).multiply
+        to_x = multiply(grad, used).view(*incoming.shape[:-1], -1) if ctx.needs_input_grad[0] else None
+        if factor.requires_grad:
+            unscaled = multiply(rows.T, grad, torch.ones_like(factor))
+            to_weight, to_factor = _through_factor(unscaled, parameter.flatten(1), factor)
+        else:
+            to_weight, to_factor = multiply(rows.T, grad, factor), None
+        return to_x, to_weight.view(parameter.shape), to_factor, None
+
+
+def weigh(x: Tensor, weight: Tensor, factor: Tensor, divisor: Tensor | None) -> Tensor:
+    """A compact x (..., inputs) times the rows of `weight`, each scaled by its `factor`.
+
+    With a `divisor`, the scaled weights are rounded as by `quantise`.
+    """
+    drive: Tensor = _Weigh.apply(x, weight, factor.contiguous(), divisor)
+    return drive
+
+
+def mix(matrix: Tensor, frames: Tensor) -> Tensor:
+    """`matrix` (sites, source sites) times each of `frames` (frames, source sites, channels)."""
+    if is_compact(frames):
+        return backend(frames).mix(matrix, frames)  # type: ignore[no-any-return]
+    return torch.bmm(matrix.to(frames.dtype).expand(len(frames), -1, -1), frames)
 
 
 def rounded(value: Tensor, limit: float) -> Tensor:

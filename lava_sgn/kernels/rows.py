@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from lava_sgn.kernels.dynamics import CUBA, DRIVE_WRAP, LIF, LINEAR, REAL, RELU, VOLTS_PER_DRIVE
-from lava_sgn.kernels.scalars import compiled, exp_minus, integrate, like, load
+from lava_sgn.kernels.scalars import compiled, exp_minus, integrate, like, load, prefetch
 from netx_export.compiled import cached_njit
 from netx_export.nodes import DECAY_UNIT, STATE_LIMIT
 
@@ -116,10 +116,16 @@ def keep(grad: Any, z: Any, total: Any, moment: Any, out: Any) -> None:
 
 
 @compiled
-def spread(values: Any, width: int) -> Any:
+def clear(tiled: Any) -> Any:
+    for i in range(len(tiled)):
+        tiled[i] = 0
+    return tiled
+
+
+@compiled
+def spread(values: Any, tiled: Any) -> Any:
     """A value for each channel, repeated along a tile."""
-    tiled = np.empty(width, f32)
-    for start in range(0, width, len(values)):
+    for start in range(0, len(tiled), len(values)):
         piece = tiled[start:]
         for c in range(len(values)):
             piece[c] = values[c]
@@ -134,3 +140,11 @@ def gather(tiled: Any, sums: Any) -> None:
         piece = tiled[start:]
         for c in range(len(sums)):
             sums[c] += piece[c]
+
+
+@compiled
+def fetch_next(tile: Any) -> None:
+    """Ask for the tile behind this one. With a tile at each step, the processor would not foresee it."""
+    size = len(tile) * tile.itemsize
+    for offset in range(size, 2 * size, 64):
+        prefetch(np.int64(tile.ctypes.data) + offset)

@@ -9,6 +9,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from netx_export.compiled import cached_njit
+from sim.engine.kernels.vectors import call
 
 compiled = cached_njit(error_model="numpy")
 kernel = cached_njit(parallel=True, nogil=True, error_model="numpy")
@@ -22,14 +23,32 @@ def as_array(tensor: torch.Tensor) -> Any:
     return (tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
+def _shaped(kind: Any, value: Any) -> Any:
+    """LLVM's type `kind`, with as many lanes as `value` has."""
+    return ir.VectorType(kind, value.type.count) if isinstance(value.type, ir.VectorType) else kind
+
+
+def widen(builder: Any, stored: Any) -> Any:
+    """In LLVM, float32 from the bits of bfloat16: one, or a vector."""
+    words = _shaped(_I32, stored)
+    return builder.bitcast(builder.shl(builder.zext(stored, words), words(16)), _shaped(_F32, stored))
+
+
+def narrow(builder: Any, value: Any) -> Any:
+    """In LLVM, the bits of the nearest bfloat16."""
+    words = _shaped(_I32, value)
+    bits = builder.bitcast(value, words)
+    odd = builder.and_(builder.lshr(bits, words(16)), words(1))
+    rounded = builder.lshr(builder.add(bits, builder.add(odd, words(0x7FFF))), words(16))
+    return builder.trunc(rounded, _shaped(_I16, value))
+
+
 @intrinsic
 def load(_: Any, stored: Any) -> Any:
     """A float32 from itself, or from the int16 that holds a bfloat16's bits."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if stored == types.float32:
-            return args[0]
-        return builder.bitcast(builder.shl(builder.zext(args[0], _I32), _I32(16)), _F32)
+        return args[0] if stored == types.float32 else widen(builder, args[0])
 
     return types.float32(stored), build
 
@@ -39,13 +58,32 @@ def like(_: Any, array: Any, value: Any) -> Any:
     """A float32 as `array` stores it: itself, or rounded to the nearest bfloat16."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if array.dtype == types.float32:
-            return args[1]
-        bits = builder.bitcast(args[1], _I32)
-        odd = builder.and_(builder.lshr(bits, _I32(16)), _I32(1))
-        return builder.trunc(builder.lshr(builder.add(bits, builder.add(odd, _I32(0x7FFF))), _I32(16)), _I16)
+        return args[1] if array.dtype == types.float32 else narrow(builder, args[1])
 
     return array.dtype(array, types.float32), build
+
+
+@intrinsic
+def pointer(_: Any, dtype: Any, address: Any) -> Any:
+    """The numbers at an address, to be indexed."""
+    kind = types.CPointer(dtype.instance_type)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.inttoptr(args[1], context.get_value_type(kind))
+
+    return kind(dtype, types.int64), emit
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Start to bring the line at an address into the second-level cache. Any address will do."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        line = builder.inttoptr(args[0], ir.IntType(8).as_pointer())
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _I32(0), _I32(2), _I32(1))
+        return context.get_dummy_value()
+
+    return types.void(types.int64), build
 
 
 @intrinsic

@@ -2,13 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lava_sgn.kernels.fused import quantise, rounded
+from lava_sgn.kernels.fused import is_compact, quantise, rounded, weigh
 from lava_sgn.layers import widths
 from lava_sgn.layers.delays import Delays
 from lava_sgn.layers.mixing import Feed, Flattened, each_site
@@ -114,19 +113,18 @@ class Block(Layer):
         )  # even a slice of everything costs a copy on the way back
         return weight if whole else weight[:, bank.columns], factor * bank.feeds[0].weight_factor()
 
-    def _weights(self, factor: Tensor | None, dtype: torch.dtype = torch.float32) -> list[Tensor]:
-        """The weights of each bank as they take effect. Float weights need no `factor`."""
-        weights = []
-        for bank, divisor in zip(self._banks, self.divisor, strict=True):
-            weight, scale = self._learned(
-                bank, torch.ones_like(self.norm.running[0]) if factor is None else factor
-            )
-            if self.style.integer:
-                weight = quantise(weight, scale, dtype, divisor)
-            elif factor is not None or bank.columns is None or bank.feeds[0].weight_factor() != 1:
-                weight = weight * scale[:, None]
-            weights.append(weight)
-        return weights
+    def _scaled(self, index: int, factor: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
+        """A bank's `_learned`, and its divisor if its weights are rounded. Float ones need no `factor`."""
+        factor = torch.ones_like(self.norm.running[0]) if factor is None else factor
+        return *self._learned(self._banks[index], factor), self.divisor[index] if self.style.integer else None
+
+    def _weight(self, index: int, factor: Tensor | None, dtype: torch.dtype = torch.float32) -> Tensor:
+        """The weights of a bank as they take effect."""
+        weight, scale, divisor = self._scaled(index, factor)
+        return (weight * scale[:, None]).to(dtype) if divisor is None else quantise(weight, scale, dtype, divisor)
+
+    def _weights(self, factor: Tensor) -> list[Tensor]:
+        return [self._weight(index, factor) for index in range(len(self._banks))]
 
     @torch.no_grad()
     def _unclipped(self, factor: Tensor) -> Tensor:
@@ -134,22 +132,26 @@ class Block(Layer):
 
         Were they all clipped, the norm would measure too small a variance, and raise the factor without end.
         """
-        for bank, divisor in zip(self._banks, self.divisor, strict=True):
+        for index, bank in enumerate(self._banks):
             few = bank.feeds[0].inputs <= _FEW_INPUTS or not self.synapse.weight.requires_grad
             if few and bank.columns is not None:
-                weight, scale = self._learned(bank, divisor)
+                weight, scale = self._learned(bank, self.divisor[index])
                 factor = factor.minimum(WEIGHT_MAX / (weight.abs().amax(1) * scale))
         return factor.clamp_min(1e-6)
 
-    def _drive(self, bank: _Bank, weight: Tensor, read: Read) -> Tensor:
+    def _drive(self, index: int, factor: Tensor | None, read: Read) -> Tensor:
+        bank = self._banks[index]
         if self.style.integer and not self.training:
             # Gains leave fractions, whose sum needs more than float32's 24 bits to be floored exactly.
-            weight = weight.double() if bank.feeds[0].graded else weight
+            weight = self._weight(index, factor).to(torch.float64 if bank.feeds[0].graded else torch.float32)
             mixed = [feed(read(feed.source).to(weight.dtype)) for feed in bank.feeds]
             drives = [self._product(bank, x, weight, exact=True).floor().float() for x in mixed]
             return sum(drives[1:], drives[0])
         mixed = [feed(read(feed.source)) for feed in bank.feeds]
-        return self._product(bank, sum(mixed[1:], mixed[0]), weight, exact=False)
+        x = sum(mixed[1:], mixed[0])
+        if is_compact(x) and bank.feeds[0].is_linear and self.delays is None and not self.neurons.stock:
+            return weigh(x, *self._scaled(index, factor))
+        return self._product(bank, x, self._weight(index, factor, x.dtype), exact=False)
 
     def _product(self, bank: _Bank, x: Tensor, weight: Tensor, exact: bool) -> Tensor:
         if self.delays is not None:
@@ -165,15 +167,14 @@ class Block(Layer):
             affine = self.norm.affine * (self.neurons.unit * self.input_gain)
             if self.style.integer:
                 factor = self._unclipped((affine[0].detach() / self.norm.deviation()).abs())
-            standardise = partial(self.norm.standardise, magnified=1.0 if factor is None else factor)
+            norm = self.norm.of_batch(factor)
         else:
             factor, bias = self._folded()
-            affine, standardise = torch.stack([torch.ones_like(bias), bias]), None
-        half = read(self.feeds[0].source).dtype == torch.bfloat16
-        weights = self._weights(factor, torch.bfloat16 if half else torch.float32)
-        feedback = None if self.feedback is None else weights.pop().float()
-        drives = [self._drive(bank, weight, read) for bank, weight in zip(self._banks, weights, strict=False)]
-        emitted: Tensor = self.neurons(sum(drives[1:], drives[0]), affine, standardise, feedback)
+            affine, norm = torch.stack([torch.ones_like(bias), bias]), None
+        forward_banks = len(self._banks) - (self.feedback is not None)
+        feedback = None if self.feedback is None else self._weight(forward_banks, factor)
+        drives = [self._drive(index, factor, read) for index in range(forward_banks)]
+        emitted: Tensor = self.neurons(sum(drives[1:], drives[0]), affine, norm, feedback)
         return emitted
 
     def forward(self, spikes: Tensor) -> Tensor:

@@ -37,6 +37,8 @@ class Graph(nn.Module):
         self.least_weight = LEAST_WEIGHT
         self.layers = nn.ModuleDict()
         self.frozen = False
+        self.compact = False
+        """Whether training on the CPU keeps its values in 16 bits, and multiplies them in our own kernels."""
         self._leaders: dict[str, tuple[str, ...]] = {}
 
     def add(self, name: str, layer: Layer) -> Wire:
@@ -59,18 +61,20 @@ class Graph(nn.Module):
         assert isinstance(layer, Readout)
         return layer
 
-    def _start(self, inputs: Tensor) -> "_Values":
-        # A product has autocast's type where that is on, and all that follows keeps it.
+    def _start(self, inputs: Tensor, compact: bool = False) -> "_Values":
+        """All that follows keeps the type of the first values. Under autocast, that is a product's type."""
         probe = inputs.new_zeros((1, 1), dtype=torch.float32)
+        dtype = torch.bfloat16 if compact else (probe @ probe).dtype
         by_site = inputs.reshape(*inputs.shape[:2], self.input.sites, self.input.channels)
-        first = by_site.transpose(0, 1).to((probe @ probe).dtype, memory_format=torch.contiguous_format)
+        first = by_site.transpose(0, 1).to(dtype, memory_format=torch.contiguous_format)
         return _Values({self.input.names: first})
 
     def trace(self, inputs: Tensor, scores: bool = True) -> dict[str, Tensor]:
         """What each layer emits, as (steps, clips, sites, channels), and last the readout's `scores`."""
         exact = self.style.integer and not self.training
-        with torch.autocast(inputs.device.type, enabled=False) if exact else nullcontext():
-            values = self._start(inputs)
+        compact = self.compact and self.training and not inputs.is_cuda
+        with torch.autocast(inputs.device.type, enabled=False) if exact or compact else nullcontext():
+            values = self._start(inputs, compact)
             for name, layer in self.named_layers():
                 if scores or name != READOUT:
                     values[name,] = layer.run(values.read)

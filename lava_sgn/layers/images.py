@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from lava_sgn.kernels.fused import native
 from lava_sgn.layers import stock
 from lava_sgn.layers.block import Block
 from lava_sgn.layers.mixing import Feed, Taps
@@ -26,12 +27,14 @@ def _as_sites(images: Tensor, like: Tensor) -> Tensor:
 class Convolved(Feed):
     """A 2D convolution: a part for each position in the kernel."""
 
+    is_linear = False
+
     def __init__(self, source: Wire, geometry: Geometry) -> None:
         super().__init__(source, math.prod(geometry.kernel), math.prod(geometry.output_size))
         self.geometry = geometry
 
     def forward(self, x: Tensor) -> Tensor:
-        return x
+        return native(x)
 
     def _kernel(self, weight: Tensor) -> Tensor:
         return weight.reshape(len(weight), *self.geometry.kernel, -1).permute(0, 3, 1, 2)

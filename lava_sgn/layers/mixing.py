@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lava_sgn.kernels.fused import rounded
+from lava_sgn.kernels.fused import mix, rounded
 from lava_sgn.layers import stock
 from lava_sgn.layers.widths import reach
 from lava_sgn.layers.wire import Wire, integers
@@ -31,6 +31,8 @@ class Feed(nn.Module):
     """How a `source` reaches a block's `sites`, through `parts` sets of weights between channels."""
 
     graded = False
+    is_linear = True
+    """Whether `product` is a plain matrix product."""
 
     def __init__(self, source: Wire, parts: int, sites: int) -> None:
         super().__init__()
@@ -103,15 +105,11 @@ class SiteMixing(Feed):
 
     def forward(self, x: Tensor) -> Tensor:
         """(steps, clips, source sites, channels) to (steps, clips, sites, parts * channels)."""
-        mixed = x if self.is_reshape else mix(self.current().to(x.dtype), x.flatten(0, 1))
+        mixed = x if self.is_reshape else mix(self.current(), x.flatten(0, 1))
         return mixed.reshape(*x.shape[:2], self.sites, -1)
 
     def lower(self) -> Taps:
         return Taps(taps_of(self.pattern))
-
-
-def mix(matrix: Tensor, frames: Tensor) -> Tensor:
-    return torch.bmm(matrix.expand(len(frames), -1, -1), frames)
 
 
 class Gains(SiteMixing):

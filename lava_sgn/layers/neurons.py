@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from lava_sgn.kernels.dynamics import CUBA, LIF, LINEAR, RELU, VOLTS_PER_DRIVE, Dynamics
-from lava_sgn.kernels.fused import Standardise, backend, batch_mean, fire, leaky_sum, standardised
+from lava_sgn.kernels.fused import backend, fire, leaky_sum
+from lava_sgn.kernels.statistics import BatchNorm, standardise
 from lava_sgn.layers import stock
 from lava_sgn.layers.stock import slayer as slayer
 from netx_export.nodes import DECAY_UNIT, Cuba, Relay
@@ -76,7 +77,7 @@ class Neurons(nn.Module):
         self,
         z: Tensor,
         affine: Tensor,
-        standardise: Standardise | None = None,
+        norm: BatchNorm | None = None,
         feedback: Tensor | None = None,
     ) -> Tensor:
         """What the neurons emit, in the shape of z: (steps, clips, sites, channels).
@@ -85,12 +86,10 @@ class Neurons(nn.Module):
         step before, and joins the current past the norm, whose statistics could not wait for it.
         """
         if not self.stock and feedback is None:
-            return fire(self._current(z), affine, self.unit, self.dynamics, standardise).to(z.dtype)
+            return fire(self._current(z), affine, self.unit, self.dynamics, norm).to(z.dtype)
         with torch.autocast(z.device.type, enabled=False):
-            if standardise is not None:
-                current = self._current(z).float()
-                sums = torch.stack([current.sum((0, 1, 2)), current.square().sum((0, 1, 2))])
-                affine = standardised(affine, *standardise(batch_mean(sums, z[..., 0].numel())))
+            if norm is not None:
+                affine = standardise(self._current(z).float(), affine, norm)
             if self.stock:
                 return stock.fire(self.cuba, self.dynamics, self.unit.item(), z.float(), affine, feedback)
             drive = (z * affine[0]).flatten(1, 2)

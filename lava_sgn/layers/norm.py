@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
-EPSILON = 1e-5
+from lava_sgn.kernels.statistics import EPSILON, BatchNorm
 
 
 class Norm(nn.Module):
@@ -49,10 +49,5 @@ class Norm(nn.Module):
         if keep_function:
             self.affine.copy_(torch.stack([scale * self.deviation(), bias + scale * self.running[0]]))
 
-    def standardise(self, moments: Tensor, magnified: Tensor | float = 1.0) -> tuple[Tensor, Tensor]:
-        """The batch's mean and 1 / deviation of x * `magnified`, from its first two moments."""
-        mean, squared = moments[0], magnified * magnified
-        variance = torch.addcmul(moments[1], mean, mean, value=-1).clamp_min(0)
-        with torch.no_grad():
-            self.running.lerp_(torch.stack([mean / magnified, variance / squared]), self.momentum)
-        return mean, (variance + EPSILON * squared).rsqrt()
+    def of_batch(self, magnified: Tensor | None = None) -> BatchNorm:
+        return BatchNorm(self.running, self.momentum, magnified)

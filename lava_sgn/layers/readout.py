@@ -107,7 +107,7 @@ class Readout(Layer):
                 drives = drives + (x.sum(2).double() @ weight.double().T * 2.0**self.exponent).floor()
             scores = leaky_sum(drives, self.kept, SATURATES).double() * VOLTS_PER_DRIVE * self.score_per_volt
             return scores[-1] if self.leak is None else scores.transpose(0, 1)
-        means = self._drop([_mean(x) if self.leak is None else x.mean(2) for x in features])
+        means = self._drop([_mean(x) if self.leak is None else x.float().mean(2) for x in features])
         total = functional.linear(torch.cat(means, -1), torch.cat(weights, 1)).float()
         scores = (total + bias / self.drive_per_mean) / self.unit
         return (

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from lava_sgn.kernels.fused import backend
+from lava_sgn.kernels.fused import backend, native
 from lava_sgn.layers.neurons import DEFAULT_UNIT, Neurons, Style
 from lava_sgn.layers.wire import Layer, Lowered, Read, Wire, integers
 from netx_export import nodes
@@ -93,7 +93,7 @@ class ClipMap(Layer):
     def run(self, read: Read) -> Tensor:
         x = read(self.source)
         floors = self.integer and not self.training
-        dtype = torch.float64 if floors else x.dtype
+        dtype = torch.float64 if floors else native(x).dtype
         bands = torch.einsum("btoui,unsi->tnbso", (self.matrix * 2.0**self.exponent).to(dtype), x.to(dtype))
         return (bands.floor() if floors else bands).flatten(2, 3).to(x.dtype)
 

@@ -18,6 +18,13 @@ from lava_sgn.models.signal_sgn import add_signal_sgn
 
 
 def build(config: Config, card: Card) -> nn.Module:
+    model = _assemble(config, card)
+    if isinstance(model, Graph):
+        model.compact = config.kernels == "fused" and config.precision != "fp32"
+    return model
+
+
+def _assemble(config: Config, card: Card) -> nn.Module:
     shape, outputs = card.inputs, len(card.classes)
     style = Style(config.neurons, config.kernels, config.neuron.leak, config.neuron.surrogate_width)
     if config.graph or config.model == "sequence":

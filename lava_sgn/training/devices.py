@@ -12,10 +12,10 @@ from lightning_fabric import Fabric
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from lightning_fabric.plugins.environments.torchelastic import TorchElasticEnvironment
 from lightning_fabric.strategies.ddp import DDPStrategy
-from llvmlite.binding import get_host_cpu_features
 
 from lava_sgn import console
 from lava_sgn.config import Config
+from lava_sgn.kernels.fused import has_bfloat16
 from lava_sgn.kernels.gpu_check import find_gpu_problem
 from netx_export.errors import InputError
 
@@ -56,12 +56,6 @@ def start(config: Config, device: str) -> Fabric:
     )
     fabric.launch()
     return fabric
-
-
-def has_bfloat16() -> bool:
-    """Whether the processor has it, and torch has not been held to an older kind."""
-    held_back = not torch.backends.cpu.get_cpu_capability().startswith("AVX512")
-    return bool(get_host_cpu_features().get("avx512bf16")) and not held_back
 
 
 def _chooses_gpu(device: str) -> bool:

@@ -41,7 +41,7 @@ def test_stock_slayer_gives_the_same_spikes_and_gradients(leak, unit, batch_norm
     for kernels in ("fused", "stock"):
         neurons = Neurons(Style("slayer", kernels, leak, 0.7), unit=unit)
         leaves = [z.clone().requires_grad_(), affine.clone().requires_grad_()]
-        spikes = neurons(*leaves, Norm(11).standardise if batch_norm else None)
+        spikes = neurons(*leaves, Norm(11).of_batch() if batch_norm else None)
         results.append((spikes, torch.autograd.grad(spikes, leaves, incoming)))
     (spikes, gradients), (stock_spikes, stock_gradients) = results
     assert 0.05 < spikes.mean() < 0.6
@@ -68,7 +68,7 @@ def test_float_neurons_follow_torch_s_batch_norm_and_autograd(kind, dtype):
     torch.manual_seed(kind)
     z = (torch.randn(7, 30, 40) * 3 + 1).to(dtype).requires_grad_()
     affine, incoming = torch.randn(2, 40).requires_grad_(), torch.randn(7, 30, 40).to(dtype)
-    ours = fire(z, affine, torch.tensor(1.0), Dynamics(kind, leak=0.5 * (kind == LIF)), Norm(40).standardise)
+    ours = fire(z, affine, torch.tensor(1.0), Dynamics(kind, leak=0.5 * (kind == LIF)), Norm(40).of_batch())
     y = functional.batch_norm(z.float().flatten(0, 1), None, None, *affine, training=True).view_as(z)
     theirs = plain(y, kind).to(dtype)
     tolerance = 1e-4 if dtype == torch.float32 else 1e-2
