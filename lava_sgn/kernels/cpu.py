@@ -1,10 +1,12 @@
-"""The fused kernels in numba. Tensors are (steps, rows, channels), float32 or bfloat16, and contiguous.
+"""The fused kernels in numba. Tensors are (steps, ..., channels), float32 or bfloat16, and contiguous.
 
 Rows are taken a tile at a time, so that a tile's whole history stays in the cache and inner loops are long
 even for narrow layers. Sums are split into a fixed number of parts, so they do not depend on the threads.
 """
 
-from functools import cache
+import math
+import threading
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,14 +14,14 @@ import torch
 from numba import get_num_threads, get_thread_id, prange
 from torch import Tensor
 
-from lava_sgn.kernels import rows
+from lava_sgn.kernels import product as product
+from lava_sgn.kernels import rows, statistics
 from lava_sgn.kernels.attention import attend as attend
 from lava_sgn.kernels.delays import delayed_product as delayed_product
 from lava_sgn.kernels.dynamics import LINEAR, Dynamics
-from lava_sgn.kernels.product import multiply as multiply
 from lava_sgn.kernels.recurrence import leaky_sum as leaky_sum
 from lava_sgn.kernels.recurrence import recur as recur
-from lava_sgn.kernels.scalars import as_array, kernel, like, load
+from lava_sgn.kernels.scalars import as_array, compiled, kernel, like, load
 from lava_sgn.kernels.sites import mix as mix
 from netx_export.nodes import WEIGHT_MAX, WEIGHT_MIN
 
@@ -44,7 +46,16 @@ def _forward(kind: int, z: Any, affine: Any, kept: int, level: Any, out: Any, ro
 
 @kernel
 def _backward(
-    kind: int, z: Any, affine: Any, kept: int, level: Any, peak: Any, grad: Any, out: Any, sums: Any, rooms: Any
+    kind: int,
+    z: Any,
+    affine: Any,
+    kept: int,
+    level: Any,
+    peak: Any,
+    grad: Any,
+    out: Any,
+    sums: Any,
+    rooms: Any,
 ) -> None:
     steps, tiles, _ = z.shape
     for part in prange(_PARTS):
@@ -64,11 +75,13 @@ def _backward(
                 rows.keep(carried, z[t, tile], total, moment, out[t, tile])
         rows.gather(total, sums[part, 0])
         rows.gather(moment, sums[part, 1])
+    rows.add_parts(sums)
 
 
 @kernel
-def _moments(z: Any, sums: Any, rooms: Any) -> None:
-    tiles, width = z.shape
+def _moments(tiled: Any, sums: Any, rooms: Any) -> None:
+    tiles, width = tiled.shape[0] * tiled.shape[1], tiled.shape[2]
+    z = tiled.reshape(tiles, width)
     for part in prange(_PARTS):
         room = rooms[get_thread_id()]
         total, squares = rows.clear(room[0]), rows.clear(room[1])
@@ -80,11 +93,13 @@ def _moments(z: Any, sums: Any, rooms: Any) -> None:
                 squares[i] += value * value
         rows.gather(total, sums[part, 0])
         rows.gather(squares, sums[part, 1])
+    rows.add_parts(sums)
 
 
 @kernel
-def _combine(grad: Any, z: Any, factors: Any, rooms: Any) -> None:
-    tiles, width = z.shape
+def _combine(gradient: Any, tiled: Any, factors: Any, rooms: Any) -> None:
+    tiles, width = tiled.shape[0] * tiled.shape[1], tiled.shape[2]
+    grad, z = gradient.reshape(tiles, width), tiled.reshape(tiles, width)
     for part in prange(len(rooms)):
         room = rooms[part]
         a, b, c = (
@@ -100,23 +115,36 @@ def _combine(grad: Any, z: Any, factors: Any, rooms: Any) -> None:
 
 @kernel
 def _quantise(weight: Any, factor: Any, divisor: Any, out: Any) -> None:
+    """A `divisor` of 0 only scales."""
     fraction = f32(1) / divisor
     for row in prange(len(weight)):
         real, rounded, half = weight[row], out[row], factor[row] * f32(0.5) * divisor
-        for i in range(len(real)):
+        for i in range(len(real) if divisor else 0):
             even = np.rint(real[i] * half) * f32(2)
             rounded[i] = like(out, min(max(even, f32(WEIGHT_MIN)), f32(WEIGHT_MAX)) * fraction)
+        for i in range(0 if divisor else len(real)):
+            rounded[i] = like(out, real[i] * factor[row])
+
+
+magnify, settle, pull_back = map(compiled, (statistics.magnify, statistics.settle, statistics.pull_back))
+values, number, as_tensor = as_array, Tensor.item, torch.from_numpy
+"""Values for each channel are arrays here, since a small operation of torch's costs as much as a kernel."""
+
+
+def new_values(tensor: Tensor, count: int) -> Any:
+    return np.empty((count, tensor.shape[-1]), f32)
 
 
 @cache
-def _tile_width(count: int, channels: int) -> int:
-    return channels * max(k for k in range(1, max(_TILE // channels, 1) + 1) if count % k == 0)
+def _tiling(shape: torch.Size) -> tuple[int, int, int]:
+    """(steps, tiles, width), where a tile is whole rows of channels."""
+    count, channels = math.prod(shape[1:-1]), shape[-1]
+    taken = max(k for k in range(1, max(_TILE // channels, 1) + 1) if count % k == 0)
+    return shape[0], count // taken, taken * channels
 
 
-def _tiled(tensor: Tensor, keep_steps: bool = True) -> Any:
-    steps, count, channels = tensor.shape
-    width = _tile_width(count, channels)
-    return as_array(tensor).reshape((steps, -1, width) if keep_steps else (-1, width))
+def _tiled(tensor: Tensor) -> Any:
+    return as_array(tensor).reshape(_tiling(tensor.shape))
 
 
 def _rooms(z: Tensor, count: int) -> Any:
@@ -124,42 +152,45 @@ def _rooms(z: Tensor, count: int) -> Any:
 
     numba counts the references to an array that a kernel makes, which costs as much as a tile's arithmetic.
     """
-    shape = get_num_threads(), count, _tile_width(*z.shape[1:])
+    return _allocate_rooms((get_num_threads(), count, _tiling(z.shape)[2]), threading.get_ident())
+
+
+@lru_cache(64)
+def _allocate_rooms(shape: tuple[int, int, int], caller: int) -> Any:
     return torch.empty(shape, dtype=torch.float32, device="cpu").numpy()
 
 
-def moments(z: Tensor) -> Tensor:
+def moments(z: Tensor) -> Any:
     """(2, channels): the sums of z and of its square."""
-    sums = np.empty((_PARTS, 2, z.shape[2]), f32)
-    _moments(_tiled(z, keep_steps=False), sums, _rooms(z, 2))
-    return torch.from_numpy(sums.sum(0))
+    sums = np.empty((_PARTS, 2, z.shape[-1]), f32)
+    _moments(_tiled(z), sums, _rooms(z, 2))
+    return sums[0]
 
 
-def forward(z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics) -> Tensor:
+def forward(z: Tensor, affine: Any, unit: Tensor, dynamics: Dynamics) -> Tensor:
     """What neurons emit when driven by y = z * affine[0] + affine[1]."""
     out, level = torch.empty_like(z), f32(dynamics.level(unit.item()))
-    _forward(dynamics.kind, _tiled(z), as_array(affine), dynamics.kept, level, _tiled(out), _rooms(z, 4))
+    _forward(dynamics.kind, _tiled(z), affine, dynamics.kept, level, _tiled(out), _rooms(z, 4))
     return out
 
 
-def backward(
-    z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics, grad: Tensor
-) -> tuple[Tensor, Tensor]:
+def backward(z: Tensor, affine: Any, unit: Tensor, dynamics: Dynamics, grad: Tensor) -> tuple[Tensor, Any]:
     """The gradient g at y, and (2, channels): the sums of g and g * z. Voltages are computed again."""
-    out, sums = torch.empty_like(z), np.empty((_PARTS, 2, z.shape[2]), f32)
+    out, sums = torch.empty_like(z), np.empty((_PARTS, 2, z.shape[-1]), f32)
     level, peak = f32(dynamics.level(unit.item())), f32(1 / (dynamics.width * unit.item()))
-    neurons = dynamics.kind, _tiled(z), as_array(affine), dynamics.kept, level, peak
-    _backward(*neurons, _tiled(grad), _tiled(out), sums, _rooms(z, len(z) + 6))
-    return out, torch.from_numpy(sums.sum(0))
+    neurons = dynamics.kind, _tiled(z), affine, dynamics.kept, level, peak
+    _backward(*neurons, _tiled(grad), _tiled(out), sums, _rooms(z, z.shape[0] + 6))
+    return out, sums[0]
 
 
-def combine(grad: Tensor, z: Tensor, factors: Tensor) -> None:
+def combine(grad: Tensor, z: Tensor, factors: Any) -> None:
     """In place, grad = factors[0] * grad + factors[1] * z + factors[2]."""
-    _combine(_tiled(grad, keep_steps=False), _tiled(z, keep_steps=False), as_array(factors), _rooms(z, 3))
+    _combine(_tiled(grad), _tiled(z), factors, _rooms(z, 3))
 
 
-def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype, divisor: Tensor) -> Tensor:
-    """Each row of `weight` times its factor, as SLAYER's even integers over `divisor`."""
-    out = torch.empty_like(weight, dtype=dtype)
-    _quantise(as_array(weight), as_array(factor), f32(divisor.item()), as_array(out))
+def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype, divisor: Tensor | None) -> Tensor:
+    """Each row of `weight` times its factor; with a `divisor`, as SLAYER's even integers over that."""
+    out, shape = torch.empty_like(weight, dtype=dtype), (weight.shape[0], math.prod(weight.shape[1:]))
+    step = f32(0 if divisor is None else divisor.item())
+    _quantise(as_array(weight).reshape(shape), as_array(factor), step, as_array(out).reshape(shape))
     return out

@@ -1,19 +1,16 @@
 """The kernels as differentiable functions."""
 
-from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-import numpy as np
 import torch
 from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 
-from lava_sgn.kernels import statistics
 from lava_sgn.kernels.dynamics import REAL, Dynamics
-from lava_sgn.kernels.statistics import BatchNorm, Values, batch_mean
+from lava_sgn.kernels.statistics import BatchNorm, batch_mean
 
 
 def backend(tensor: Tensor) -> ModuleType:
@@ -42,50 +39,48 @@ def native(x: Tensor) -> Tensor:
     return x.float() if is_compact(x) and not has_bfloat16() else x
 
 
-def _values(tensor: Tensor) -> Values:
-    """On the CPU a numpy view, whose small operations take a fifth of torch's time."""
-    return tensor if tensor.is_cuda else tensor.detach().numpy()
-
-
-def _stack(rows: Sequence[Values]) -> Tensor:
-    return torch.stack(list(rows)) if isinstance(rows[0], Tensor) else torch.from_numpy(np.array(rows))
+def magnification(affine: Tensor, running: Tensor, unit: Tensor, gain: float) -> Tensor:
+    """For each channel, the size of the factor that a norm amounts to, in the neurons' units."""
+    kernels = backend(affine)
+    out = kernels.new_values(affine, 1)[0]
+    kernels.magnify(kernels.values(affine), kernels.number(unit) * gain, kernels.values(running), out)
+    return kernels.as_tensor(out)  # type: ignore[no-any-return]
 
 
 class _Fire(torch.autograd.Function):
     @staticmethod
-    @np.errstate(all="ignore")  # the loop reports a training that has diverged
     def forward(
         ctx: Any, z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics, norm: BatchNorm | None
     ) -> Tensor:
-        rows = z.contiguous().view(len(z), -1, z.shape[-1])
-        ctx.dynamics, ctx.statistics, ctx.count = dynamics, None, len(rows) * rows.shape[1]
+        kernels, z = backend(z), z.contiguous()
+        settled = kernels.values(affine)
+        ctx.dynamics, ctx.gain, ctx.count = dynamics, None, z.numel() // z.shape[-1]
         if norm is not None:
-            magnified = 1.0 if norm.magnified is None else _values(norm.magnified)
-            moments = _values(batch_mean(backend(z).moments(rows), ctx.count))
-            mean, variance, precision = statistics.measure(moments, magnified)
-            statistics.follow(_values(norm.running), norm.momentum, mean, variance, magnified)
-            affine, ctx.statistics = _stack(statistics.fold(_values(affine), mean, precision)), (mean, precision)
-        ctx.save_for_backward(rows, affine, unit)
-        emitted: Tensor = backend(z).forward(rows, affine, unit, dynamics)
-        return emitted.view(z.shape)
+            ctx.gain, given, settled = kernels.number(unit) * norm.gain, settled, kernels.new_values(z, 4)
+            running, magnified = kernels.values(norm.running), kernels.values(norm.magnified)
+            moments = batch_mean(kernels.moments(z), ctx.count)
+            kernels.settle(moments, given, ctx.gain, running, norm.momentum, magnified, settled)
+        ctx.save_for_backward(z, unit)
+        ctx.settled = settled
+        emitted: Tensor = kernels.forward(z, settled[:2], unit, dynamics)
+        return emitted
 
     @staticmethod
-    @np.errstate(all="ignore")
     def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor | None, ...]:
-        z, affine, unit = ctx.saved_tensors
-        grad, totals = backend(z).backward(z, affine, unit, ctx.dynamics, incoming.contiguous().view(z.shape))
-        sums = _values(totals)
-        if ctx.statistics is None:
-            grad.mul_(affine[0].to(grad.dtype))
-        else:
-            mean, precision = ctx.statistics
-            sums[1] = (sums[1] - mean * sums[0]) * precision
-            means = _values(batch_mean(totals, ctx.count))
-            backend(z).combine(grad, z, _stack(statistics.pull_back(means, _values(affine)[0], mean, precision)))
-        return grad.view(incoming.shape), _stack((sums[1], sums[0])), None, None, None
+        (z, unit), settled, kernels = ctx.saved_tensors, ctx.settled, backend(incoming)
+        grad, sums = kernels.backward(z, settled[:2], unit, ctx.dynamics, incoming.contiguous())
+        if ctx.gain is None:
+            grad.mul_(kernels.as_tensor(settled[0]).to(grad.dtype))
+            return grad, kernels.as_tensor(sums).flip(0), None, None, None
+        pulled = kernels.new_values(z, 5)
+        kernels.pull_back(sums, batch_mean(sums, ctx.count), settled, ctx.gain, pulled)
+        kernels.combine(grad, z, pulled[:3])
+        return grad, kernels.as_tensor(pulled[3:]), None, None, None
 
 
-def fire(z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics, norm: BatchNorm | None = None) -> Tensor:
+def fire(
+    z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics, norm: BatchNorm | None = None
+) -> Tensor:
     """Run neurons on z (steps, ..., channels), standardised if asked, then scaled and shifted by `affine`."""
     emitted: Tensor = _Fire.apply(z, affine, unit, dynamics, norm)
     return emitted
@@ -142,30 +137,28 @@ def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype, divisor: Tensor
 
 class _Weigh(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, parameter: Tensor, factor: Tensor, divisor: Tensor | None) -> Tensor:
-        rows, weight = x.contiguous().view(-1, x.shape[-1]), parameter.flatten(1).contiguous()
-        if divisor is None:
-            used = (weight * factor[:, None]).bfloat16()
-        else:
-            used = backend(x).quantise(weight, factor, torch.bfloat16, divisor)
-        ctx.save_for_backward(rows, parameter, factor, used)
-        return backend(x).multiply(rows, used.T).view(*x.shape[:-1], -1)  # type: ignore[no-any-return]
+    def forward(ctx: Any, x: Tensor, weight: Tensor, factor: Tensor, divisor: Tensor | None) -> Tensor:
+        kernels, x, weight = backend(x), x.contiguous(), weight.contiguous()
+        used = kernels.quantise(weight, factor, torch.bfloat16, divisor)
+        ctx.save_for_backward(x, weight, factor, used)
+        drive: Tensor = kernels.product.forward(x, used)
+        return drive
 
     @staticmethod
     def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor | None, ...]:
-        rows, parameter, factor, used = ctx.saved_tensors
-        grad, multiply = incoming.contiguous().view(len(rows), -1), backend(rows).multiply
-        to_x = multiply(grad, used).view(*incoming.shape[:-1], -1) if ctx.needs_input_grad[0] else None
+        (x, weight, factor, used), grad = ctx.saved_tensors, incoming.contiguous()
+        product, to_factor = backend(x).product, None
+        to_x = product.to_inputs(grad, used, x.shape) if ctx.needs_input_grad[0] else None
+        to_weight = product.to_weights(
+            grad, x, torch.ones_like(factor) if factor.requires_grad else factor, weight.shape
+        )
         if factor.requires_grad:
-            unscaled = multiply(rows.T, grad, torch.ones_like(factor))
-            to_weight, to_factor = _through_factor(unscaled, parameter.flatten(1), factor)
-        else:
-            to_weight, to_factor = multiply(rows.T, grad, factor), None
-        return to_x, to_weight.view(parameter.shape), to_factor, None
+            _, to_factor = _through_factor(to_weight.flatten(1), weight.flatten(1), factor)
+        return to_x, to_weight, to_factor, None
 
 
 def weigh(x: Tensor, weight: Tensor, factor: Tensor, divisor: Tensor | None) -> Tensor:
-    """A compact x (..., inputs) times the rows of `weight`, each scaled by its `factor`.
+    """A compact x (..., inputs) times `weight` (channels, ...), each channel scaled by its `factor`.
 
     With a `divisor`, the scaled weights are rounded as by `quantise`.
     """

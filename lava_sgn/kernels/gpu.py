@@ -12,6 +12,7 @@ import triton.language as tl
 from torch import Tensor
 
 from lava_sgn.kernels import dynamics as constants
+from lava_sgn.kernels import statistics
 from lava_sgn.kernels.dynamics import Dynamics
 from lava_sgn.kernels.plain import delayed_product as delayed_product
 from lava_sgn.kernels.plain import recur as recur
@@ -217,15 +218,24 @@ def _constants(z: Tensor, dynamics: Dynamics) -> dict[str, int]:
     return {"KEPT": dynamics.kept, "KIND": dynamics.kind, "STEPS": len(z)}
 
 
+magnify, settle, pull_back = statistics.magnify, statistics.settle, statistics.pull_back
+values = number = as_tensor = Tensor.detach
+"""Values for each channel stay on the device, as a CUDA graph needs."""
+
+
+def new_values(tensor: Tensor, count: int) -> Tensor:
+    return tensor.new_empty((count, tensor.shape[-1]), dtype=torch.float32)
+
+
 def moments(z: Tensor) -> Tensor:
-    grid, plan = _plan(*z.shape[1:])
-    sums = z.new_empty((grid[0], 2, z.shape[2]), dtype=torch.float32)
+    grid, plan = _plan(z[0, ..., 0].numel(), z.shape[-1])
+    sums = z.new_empty((grid[0], 2, z.shape[-1]), dtype=torch.float32)
     _moments[grid](z, sums, STEPS=len(z), **plan)
     return sums.sum(0)
 
 
 def forward(z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics) -> Tensor:
-    grid, plan = _plan(*z.shape[1:])
+    grid, plan = _plan(z[0, ..., 0].numel(), z.shape[-1])
     out = torch.empty_like(z)
     _forward[grid](z, affine, unit, dynamics.threshold, out, **_constants(z, dynamics), **plan)
     return out
@@ -234,15 +244,15 @@ def forward(z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics) -> Tens
 def backward(
     z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics, grad: Tensor
 ) -> tuple[Tensor, Tensor]:
-    grid, plan = _plan(*z.shape[1:])
-    out, sums = torch.empty_like(z), z.new_empty((grid[0], 2, z.shape[2]), dtype=torch.float32)
+    grid, plan = _plan(z[0, ..., 0].numel(), z.shape[-1])
+    out, sums = torch.empty_like(z), z.new_empty((grid[0], 2, z.shape[-1]), dtype=torch.float32)
     plan |= _constants(z, dynamics)
     _backward[grid](z, affine, unit, dynamics.threshold, dynamics.width, grad, out, sums, **plan)
     return out, sums.sum(0)
 
 
 def combine(grad: Tensor, z: Tensor, factors: Tensor) -> None:
-    grid, plan = _plan(len(z) * z.shape[1], z.shape[2], block=2 * _BLOCK)
+    grid, plan = _plan(z[..., 0].numel(), z.shape[-1], block=2 * _BLOCK)
     _combine[grid](grad, z, factors, **plan)
 
 

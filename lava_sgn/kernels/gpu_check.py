@@ -35,6 +35,7 @@ def find_mismatch(device: torch.device | str) -> str | None:
     """Run the GPU's kernels on `device`, and name the first whose result is not the CPU's."""
     cpu, gpu = (import_module(f"lava_sgn.kernels.{name}") for name in ("cpu", "gpu"))
     for (name, exact, expected), (*_, found) in zip(_results(cpu, "cpu"), _results(gpu, device), strict=True):
+        expected = torch.as_tensor(expected)
         tolerance = 0 if exact else 1e-3 * expected.abs().max()
         if not ((found.cpu() - expected).abs() <= tolerance).all():
             return f"its {name} differ from the CPU's"
@@ -48,11 +49,11 @@ def _results(kernels: ModuleType, device: torch.device | str) -> Iterator[tuple[
     yield "batch statistics", False, kernels.moments(noise)
     for kind, unit in ((CUBA, noise.new_tensor(64.0)), (LIF, noise.new_tensor(1.0))):
         dynamics, z = Dynamics(kind, leak=0.5, current_leak=0.75), (noise * 64).round() * (unit / 64)
-        affine = torch.stack([torch.ones_like(z[0, 0]), z[0, 0] / 4])
+        affine = kernels.values(torch.stack([torch.ones_like(z[0, 0]), z[0, 0] / 4]))
         yield "spikes", True, kernels.forward(z, affine, unit, dynamics)
         for gradient in kernels.backward(z, affine, unit, dynamics, grad):
             yield "gradients", False, gradient
         currents = kernels.leaky_sum(z.flatten(1), dynamics.current_kept, dynamics.current_limit, False)
         yield "currents", True, currents
-    kernels.combine(grad, noise, noise[0, :3])
+    kernels.combine(grad, noise, kernels.values(noise[0, :3]))
     yield "gradients", False, grad

@@ -148,3 +148,13 @@ def fetch_next(tile: Any) -> None:
     size = len(tile) * tile.itemsize
     for offset in range(size, 2 * size, 64):
         prefetch(np.int64(tile.ctypes.data) + offset)
+
+
+@compiled
+def add_parts(sums: Any) -> None:
+    """Into the first, and in order."""
+    first = sums[0].reshape(-1)
+    for part in range(1, len(sums)):
+        other = sums[part].reshape(-1)
+        for i in range(len(first)):
+            first[i] += other[i]

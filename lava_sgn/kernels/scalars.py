@@ -19,8 +19,7 @@ _I16, _I32, _F32 = ir.IntType(16), ir.IntType(32), ir.FloatType()
 
 def as_array(tensor: torch.Tensor) -> Any:
     """A tensor's memory for numba, which has no bfloat16: `load` and `like` read and write its bits."""
-    tensor = tensor.detach()
-    return (tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+    return (tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor.detach()).numpy()
 
 
 def _shaped(kind: Any, value: Any) -> Any:

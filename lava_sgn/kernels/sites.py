@@ -22,17 +22,29 @@ def _add_sites(_: Any, lanes: Any, gains: Any, offsets: Any, count: Any, source:
     """`lanes` channels of one site: the sum of `count` gains times the sites at as many offsets."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        floats, stored = (ir.VectorType(kind, lanes.literal_value) for kind in (ir.FloatType(), ir.IntType(16)))
-        gains, offsets = (builder.inttoptr(args[i], kind.as_pointer()) for i, kind in ((1, floats.element), (2, args[2].type)))
-        total, everywhere = cgutils.alloca_once(builder, floats), ir.VectorType(ir.IntType(32), floats.count)(None)
+        floats, stored = (
+            ir.VectorType(kind, lanes.literal_value) for kind in (ir.FloatType(), ir.IntType(16))
+        )
+        gains, offsets = (
+            builder.inttoptr(args[i], kind.as_pointer())
+            for i, kind in ((1, floats.element), (2, args[2].type))
+        )
+        total, everywhere = (
+            cgutils.alloca_once(builder, floats),
+            ir.VectorType(ir.IntType(32), floats.count)(None),
+        )
         builder.store(floats(None), total)
         with cgutils.for_range(builder, args[3]) as loop:
             gain, offset = (builder.load(builder.gep(each, [loop.index])) for each in (gains, offsets))
             site = builder.load(builder.inttoptr(builder.add(args[4], offset), stored.as_pointer()), align=2)
             gain = builder.insert_element(floats(None), gain, ir.IntType(32)(0))
-            term = builder.fmul(builder.shuffle_vector(gain, gain, everywhere), widen(builder, site), flags=["contract"])
+            term = builder.fmul(
+                builder.shuffle_vector(gain, gain, everywhere), widen(builder, site), flags=["contract"]
+            )
             builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
-        builder.store(narrow(builder, builder.load(total)), builder.inttoptr(args[5], stored.as_pointer()), align=2)
+        builder.store(
+            narrow(builder, builder.load(total)), builder.inttoptr(args[5], stored.as_pointer()), align=2
+        )
         return context.get_dummy_value()
 
     return types.void(lanes, *[types.int64] * 5), build
@@ -50,7 +62,10 @@ def _mix_frames(matrix: Any, source: int, target: int, frames: int, channels: in
     wide, whole = channels // 64 * 128, channels // 8 * 16
     for frame in range(frames):
         for row in range(len(matrix)):
-            terms = np.int64(gains.ctypes.data) + 4 * row * sites, np.int64(offsets.ctypes.data) + 8 * row * sites
+            terms = (
+                np.int64(gains.ctypes.data) + 4 * row * sites,
+                np.int64(offsets.ctypes.data) + 8 * row * sites,
+            )
             old, new = source + frame * sites * pitch, target + (frame * len(matrix) + row) * pitch
             for at in range(0, wide, 128):
                 _add_sites(64, terms[0], terms[1], counts[row], old + at, new + at)
@@ -65,7 +80,9 @@ def _mix(matrix: Any, source: int, target: int, frames: int, channels: int, part
     for part in prange(parts):
         first, last = part * frames // parts, (part + 1) * frames // parts
         skipped = 2 * channels * first
-        _mix_frames(matrix, source + skipped * matrix.shape[1], target + skipped * len(matrix), last - first, channels)
+        _mix_frames(
+            matrix, source + skipped * matrix.shape[1], target + skipped * len(matrix), last - first, channels
+        )
 
 
 @cached_njit(fastmath={"contract", "reassoc"})
@@ -90,7 +107,14 @@ def _matrix_gradient(grad: Any, x: Any, sums: Any) -> None:
 def _run(matrix: Tensor, frames: Tensor) -> Tensor:
     count, _, channels = frames.shape
     out = frames.new_empty((count, len(matrix), channels))
-    _mix(as_array(matrix.contiguous()), frames.data_ptr(), out.data_ptr(), count, channels, torch.get_num_threads())
+    _mix(
+        as_array(matrix.contiguous()),
+        frames.data_ptr(),
+        out.data_ptr(),
+        count,
+        channels,
+        torch.get_num_threads(),
+    )
     return out
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lava_sgn.kernels.fused import is_compact, quantise, rounded, weigh
+from lava_sgn.kernels.fused import is_compact, magnification, quantise, rounded, weigh
 from lava_sgn.layers import widths
 from lava_sgn.layers.delays import Delays
 from lava_sgn.layers.mixing import Feed, Flattened, each_site
@@ -104,14 +104,13 @@ class Block(Layer):
         return scale * unit, rounded(bias * unit, BIAS_MAX) if self.style.integer else bias * unit
 
     def _learned(self, bank: _Bank, factor: Tensor) -> tuple[Tensor, Tensor]:
-        """A bank's parameters, and what each row is multiplied by if the norm amounts to `factor`."""
+        """A bank's parameters (channels, ...), and what each row is multiplied by if the norm amounts to `factor`."""
         if self.feedback is not None and bank.columns is None:
             return self.feedback.weight, (self.neurons.unit * self.feedback_gain).expand(self.channels)
-        weight = self.synapse.weight.flatten(1)
-        whole = (
-            bank.feeds[0].inputs == weight.shape[1]
-        )  # even a slice of everything costs a copy on the way back
-        return weight if whole else weight[:, bank.columns], factor * bank.feeds[0].weight_factor()
+        weight, multiple = self.synapse.weight, bank.feeds[0].weight_factor()
+        if bank.feeds[0].inputs < weight.shape[1]:
+            weight = weight[:, bank.columns]
+        return weight, factor if isinstance(multiple, float) and multiple == 1 else factor * multiple
 
     def _scaled(self, index: int, factor: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
         """A bank's `_learned`, and its divisor if its weights are rounded. Float ones need no `factor`."""
@@ -120,13 +119,17 @@ class Block(Layer):
 
     def _weight(self, index: int, factor: Tensor | None, dtype: torch.dtype = torch.float32) -> Tensor:
         """The weights of a bank as they take effect."""
-        weight, scale, divisor = self._scaled(index, factor)
-        return (weight * scale[:, None]).to(dtype) if divisor is None else quantise(weight, scale, dtype, divisor)
+        parameters, scale, divisor = self._scaled(index, factor)
+        weight = parameters.flatten(1)
+        return (
+            (weight * scale[:, None]).to(dtype)
+            if divisor is None
+            else quantise(weight, scale, dtype, divisor)
+        )
 
     def _weights(self, factor: Tensor) -> list[Tensor]:
         return [self._weight(index, factor) for index in range(len(self._banks))]
 
-    @torch.no_grad()
     def _unclipped(self, factor: Tensor) -> Tensor:
         """`factor`, but no larger than the weights of a neuron that has only a few can take.
 
@@ -136,8 +139,8 @@ class Block(Layer):
             few = bank.feeds[0].inputs <= _FEW_INPUTS or not self.synapse.weight.requires_grad
             if few and bank.columns is not None:
                 weight, scale = self._learned(bank, self.divisor[index])
-                factor = factor.minimum(WEIGHT_MAX / (weight.abs().amax(1) * scale))
-        return factor.clamp_min(1e-6)
+                factor = factor.minimum(WEIGHT_MAX / (weight.abs().flatten(1).amax(1) * scale).detach())
+        return factor
 
     def _drive(self, index: int, factor: Tensor | None, read: Read) -> Tensor:
         bank = self._banks[index]
@@ -164,10 +167,11 @@ class Block(Layer):
     def run(self, read: Read) -> Tensor:
         factor: Tensor | None = None
         if self.norm.uses_batch:
-            affine = self.norm.affine * (self.neurons.unit * self.input_gain)
+            affine: Tensor = self.norm.affine
             if self.style.integer:
-                factor = self._unclipped((affine[0].detach() / self.norm.deviation()).abs())
-            norm = self.norm.of_batch(factor)
+                factor = magnification(affine, self.norm.running, self.neurons.unit, self.input_gain)
+                factor = self._unclipped(factor)
+            norm = self.norm.of_batch(self.input_gain, factor)
         else:
             factor, bias = self._folded()
             affine, norm = torch.stack([torch.ones_like(bias), bias]), None
@@ -210,7 +214,7 @@ class Block(Layer):
         self.neurons.unit.fill_(1)
         scale, bias = (part * self.input_gain for part in self.norm.folded())
         real = [
-            weight * factor[:, None]
+            weight.flatten(1) * factor[:, None]
             for bank in self._banks
             for weight, factor in [self._learned(bank, scale)]
         ]

@@ -63,8 +63,10 @@ class Graph(nn.Module):
 
     def _start(self, inputs: Tensor, compact: bool = False) -> "_Values":
         """All that follows keeps the type of the first values. Under autocast, that is a product's type."""
-        probe = inputs.new_zeros((1, 1), dtype=torch.float32)
-        dtype = torch.bfloat16 if compact else (probe @ probe).dtype
+        dtype = torch.bfloat16
+        if not compact:
+            probe = inputs.new_zeros((1, 1), dtype=torch.float32)
+            dtype = (probe @ probe).dtype
         by_site = inputs.reshape(*inputs.shape[:2], self.input.sites, self.input.channels)
         first = by_site.transpose(0, 1).to(dtype, memory_format=torch.contiguous_format)
         return _Values({self.input.names: first})

@@ -105,8 +105,9 @@ class SiteMixing(Feed):
 
     def forward(self, x: Tensor) -> Tensor:
         """(steps, clips, source sites, channels) to (steps, clips, sites, parts * channels)."""
-        mixed = x if self.is_reshape else mix(self.current(), x.flatten(0, 1))
-        return mixed.reshape(*x.shape[:2], self.sites, -1)
+        if self.is_reshape:
+            return x if self.parts == 1 else x.reshape(*x.shape[:2], self.sites, -1)
+        return mix(self.current(), x.flatten(0, 1)).reshape(*x.shape[:2], self.sites, -1)
 
     def lower(self) -> Taps:
         return Taps(taps_of(self.pattern))

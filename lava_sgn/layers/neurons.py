@@ -86,14 +86,15 @@ class Neurons(nn.Module):
         step before, and joins the current past the norm, whose statistics could not wait for it.
         """
         if not self.stock and feedback is None:
-            return fire(self._current(z), affine, self.unit, self.dynamics, norm).to(z.dtype)
+            emitted = fire(self._current(z), affine, self.unit, self.dynamics, norm)
+            return emitted.to(z.dtype) if self.dynamics.current_kept else emitted
         with torch.autocast(z.device.type, enabled=False):
             if norm is not None:
-                affine = standardise(self._current(z).float(), affine, norm)
+                affine = standardise(self._current(z).float(), affine, self.unit, norm)
             if self.stock:
                 return stock.fire(self.cuba, self.dynamics, self.unit.item(), z.float(), affine, feedback)
             drive = (z * affine[0]).flatten(1, 2)
-            emitted: Tensor = backend(z).recur(drive, affine[1], feedback, self.unit, self.dynamics)
+            emitted = backend(z).recur(drive, affine[1], feedback, self.unit, self.dynamics)
         return emitted.view(z.shape).to(z.dtype)
 
     def _current(self, z: Tensor) -> Tensor:

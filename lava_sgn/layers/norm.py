@@ -49,5 +49,6 @@ class Norm(nn.Module):
         if keep_function:
             self.affine.copy_(torch.stack([scale * self.deviation(), bias + scale * self.running[0]]))
 
-    def of_batch(self, magnified: Tensor | None = None) -> BatchNorm:
-        return BatchNorm(self.running, self.momentum, magnified)
+    def of_batch(self, gain: float = 1.0, magnified: Tensor | None = None) -> BatchNorm:
+        magnified = torch.ones_like(self.running[0]) if magnified is None else magnified
+        return BatchNorm(self.running, self.momentum, magnified, gain)

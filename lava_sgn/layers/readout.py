@@ -108,8 +108,10 @@ class Readout(Layer):
             scores = leaky_sum(drives, self.kept, SATURATES).double() * VOLTS_PER_DRIVE * self.score_per_volt
             return scores[-1] if self.leak is None else scores.transpose(0, 1)
         means = self._drop([_mean(x) if self.leak is None else x.float().mean(2) for x in features])
-        total = functional.linear(torch.cat(means, -1), torch.cat(weights, 1)).float()
-        scores = (total + bias / self.drive_per_mean) / self.unit
+        total = bias / self.drive_per_mean
+        for mean, weight in zip(means, weights, strict=True):
+            total = total + functional.linear(mean, weight)
+        scores = total / self.unit
         return (
             scores
             if self.leak is None

@@ -1,13 +1,16 @@
 """One step of optimisation."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from lightning_fabric import Fabric
 from torch import Tensor, nn
 
-from lava_sgn.layers.graph import READOUT
+from lava_sgn.kernels import adamw
+from lava_sgn.layers.graph import READOUT, Graph
 from lava_sgn.settings import Optimiser
 from lava_sgn.training.objective import Batch, Objective
 
@@ -51,8 +54,12 @@ class Step:
         self, fabric: Fabric, model: nn.Module, objective: Objective, settings: Optimiser, replay: bool = True
     ) -> None:
         self.fabric, self.objective, self.settings = fabric, objective, settings
-        self.forward = fabric.setup_module(model)
         cuda = fabric.device.type == "cuda"
+        compact = isinstance(model, Graph) and model.compact and not cuda
+        # Such a model needs no autocast, and Fabric's wrappers would take a tenth of a small one's step.
+        direct = compact and fabric.world_size == 1
+        self.forward = model if direct else fabric.setup_module(model)
+        self._backward: Callable[[Tensor], None] = Tensor.backward if direct else fabric.backward
         self.replays = replay and cuda and objective.fixed_shapes and fabric.world_size == 1
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         groups = _groups(model, settings)
@@ -62,6 +69,9 @@ class Step:
             if settings.kind == "adamw"
             else torch.optim.SGD(groups, momentum=0.9, nesterov=True, fused=fused)
         )
+        self._update: Callable[[], object] = self.optimiser.step
+        if compact and isinstance(self.optimiser, torch.optim.AdamW):
+            self._update = partial(adamw.update, self.optimiser)
         self._batch: list[Tensor] = []
         self.forget_graph()
 
@@ -90,10 +100,11 @@ class Step:
 
     def _take(self) -> Tensor:
         inputs, *targets = self._batch
-        self.optimiser.zero_grad()
+        for parameter in self.parameters:
+            parameter.grad = None
         loss = self.objective.loss(self.forward(inputs), *targets)
-        self.fabric.backward(loss)
+        self._backward(loss)
         if self.settings.clip_norm:
             nn.utils.clip_grad_norm_(self.parameters, self.settings.clip_norm, foreach=True)
-        self.optimiser.step()
+        self._update()
         return loss.detach()

@@ -158,4 +158,7 @@ def round_right(source: Block, target: Block, steps: int, spare: int) -> None:
     for row in range(source.rows):
         for offset in range(0, 2 * source.columns, 2 * WIDTH):
             values = load(SHORTS, source.address + row * source.pitch + offset)
-            store(target.address + row * target.pitch + offset, round_scaled(values, load(SHORTS, spare + offset)))
+            store(
+                target.address + row * target.pitch + offset,
+                round_scaled(values, load(SHORTS, spare + offset)),
+            )

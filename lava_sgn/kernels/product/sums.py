@@ -8,7 +8,7 @@ from lava_sgn.kernels.product.blocks import Block, Rounded
 from lava_sgn.kernels.product.lanes import SHORTS, WIDTH, add_scaled, interleave
 from lava_sgn.kernels.scalars import pointer
 from sim.engine.kernels.tile import BLOCK, REGISTER_BYTES, ROWS, add_shorts, empty_tile
-from sim.engine.kernels.vectors import Lanes, Vector, where, bits_of, kernel, load, ones_in, splat, store
+from sim.engine.kernels.vectors import Lanes, Vector, bits_of, kernel, load, ones_in, splat, store, where
 
 BIT_POSITIONS = np.array(
     [sorted(range(8), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.int16
@@ -50,7 +50,10 @@ def pack_bytes(right: Block, target: int) -> None:
     width = _panel_width(right.columns)
     for column in range(0, right.columns, width):
         for row in range(right.rows):
-            old, new = right.address + row * right.pitch + 2 * column, target + column * right.rows + row * width
+            old, new = (
+                right.address + row * right.pitch + 2 * column,
+                target + column * right.rows + row * width,
+            )
             for offset in range(0, width, 2 * WIDTH):
                 store(new + offset, (_halved(old + width + offset) << 8) + _halved(old + offset) + 128)
 
@@ -71,7 +74,9 @@ def add_dense(left: Block, paired: int, depth: int, scales: int, sums: Block, ke
     for column in range(0, sums.columns, BLOCK):
         panel = paired + 2 * column * left.columns
         for first in range(0, sums.rows, ROWS):
-            tile = add_shorts(empty_tile(), left.address + first * left.pitch, left.pitch, panel, (depth + 1) // 2)
+            tile = add_shorts(
+                empty_tile(), left.address + first * left.pitch, left.pitch, panel, (depth + 1) // 2
+            )
             for row in range(ROWS):
                 address = sums.address + (first + row) * sums.pitch + 4 * column
                 add_scaled(address, tile[row], scales + 4 * column, keep)
@@ -126,7 +131,14 @@ _add_64, _add_128, _add_256 = _row_adder(64), _row_adder(128), _row_adder(256)
 
 @kernel
 def add_events(
-    left: Block, rounded: Rounded, packed: int, scales: int, sums: Block, keep: bool, positions: int, listed: int
+    left: Block,
+    rounded: Rounded,
+    packed: int,
+    scales: int,
+    sums: Block,
+    keep: bool,
+    positions: int,
+    listed: int,
 ) -> None:
     """Add up the packed rows that each row of `left` picks, as many at a time as 16 bits hold."""
     most, width = _FITS_16_BITS // rounded.peak - 1, _panel_width(sums.columns)

@@ -1,9 +1,11 @@
-"""A whole product, cut into tasks for the threads. The result does not depend on their number."""
+"""A whole product, cut into tasks for the threads. The result does not depend on their number.
+
+Tensors are contiguous, and bfloat16 unless said otherwise.
+"""
 
 import math
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 import torch
 from numba import prange
@@ -19,7 +21,14 @@ from lava_sgn.kernels.product.blocks import (
     transpose_floats,
 )
 from lava_sgn.kernels.product.lanes import WIDTH
-from lava_sgn.kernels.product.sums import BIT_POSITIONS, add_dense, add_events, events_pay, pack_bytes, pair_rows
+from lava_sgn.kernels.product.sums import (
+    BIT_POSITIONS,
+    add_dense,
+    add_events,
+    events_pay,
+    pack_bytes,
+    pair_rows,
+)
 from lava_sgn.kernels.scalars import compiled, kernel, like, pointer
 from sim.engine.kernels import vectors
 
@@ -29,6 +38,7 @@ _LEFT_PITCH, _RIGHT_PITCH = 2 * (DEPTH + WIDTH), 2 * (_COLUMNS + WIDTH)
 _SUMS_PITCH, _TURNED_PITCH = 4 * (_COLUMNS + WIDTH // 2), 4 * _ROWS
 _HELD_ROWS, _SPARE = 1024, DEPTH * _RIGHT_PITCH
 _PART_DEPTH, _MOST_PARTS = 1280, 16
+_POSITIONS = BIT_POSITIONS.ctypes.data
 
 
 class _Job(NamedTuple):
@@ -79,7 +89,9 @@ def _deliver(job: _Job, sums: Block, part: int, row: int, column: int, spare: in
     transpose_floats(sums, first if whole else spare, pitch if whole else _TURNED_PITCH)
     for index in range(0 if whole else sums.columns):
         for i in range(sums.rows):
-            pointer(np.float32, first + index * pitch)[i] = pointer(np.float32, spare + index * _TURNED_PITCH)[i]
+            pointer(np.float32, first + index * pitch)[i] = pointer(
+                np.float32, spare + index * _TURNED_PITCH
+            )[i]
 
 
 @compiled
@@ -88,7 +100,10 @@ def _run_task(job: _Job, part: int, column: int, row_task: int) -> int:
     start, columns = part * share, min(_COLUMNS, job.columns - column)
     depth = min(share, job.depth - start)
     batches = -(-job.rows // _ROWS)
-    top, bottom = row_task * batches // job.row_tasks * _ROWS, (row_task + 1) * batches // job.row_tasks * _ROWS
+    top, bottom = (
+        row_task * batches // job.row_tasks * _ROWS,
+        (row_task + 1) * batches // job.row_tasks * _ROWS,
+    )
     bottom = min(bottom, job.rows)
     # With one block of the right factor, each batch of rows is delivered at once. With more, they wait.
     held = _ROWS if depth <= DEPTH else min(_HELD_ROWS, padded(bottom - top) + _ROWS) // _ROWS * _ROWS
@@ -104,13 +119,17 @@ def _run_task(job: _Job, part: int, column: int, row_task: int) -> int:
             right = Block(plain, _RIGHT_PITCH, padded(terms), padded(columns))
             if ready != first:
                 target = Block(plain, _RIGHT_PITCH, terms, columns)
-                source = fetch(rights, job.right_transposed, start + first, column, target, spare, _LEFT_PITCH)
+                source = fetch(
+                    rights, job.right_transposed, start + first, column, target, spare, _LEFT_PITCH
+                )
                 round_right(source, right, steps, scales)
                 for i in range(columns if job.factors else 0):
                     pointer(np.float32, steps)[i] *= pointer(np.float32, job.factors)[column + i]
                 ready, is_paired, is_packed = first, False, False
             for row in range(group, min(group + held, bottom), _ROWS):
-                sums = Block(summed + (row - group) * _SUMS_PITCH, _SUMS_PITCH, min(_ROWS, bottom - row), columns)
+                sums = Block(
+                    summed + (row - group) * _SUMS_PITCH, _SUMS_PITCH, min(_ROWS, bottom - row), columns
+                )
                 target = Block(near, _LEFT_PITCH, sums.rows, terms)
                 source = fetch(lefts, job.left_transposed, row, start + first, target, spare, 2 * _ROWS)
                 left = Block(near, _LEFT_PITCH, sums.rows, right.rows)
@@ -118,7 +137,9 @@ def _run_task(job: _Job, part: int, column: int, row_task: int) -> int:
                 events = events_pay(left, rounded, columns)
                 step = np.float32(rounded.step * (2 << rounded.shift if events else 1))
                 for i in range(_COLUMNS):
-                    pointer(np.float32, scales)[i] = pointer(np.float32, steps)[i] * step if i < columns else 0
+                    pointer(np.float32, scales)[i] = (
+                        pointer(np.float32, steps)[i] * step if i < columns else 0
+                    )
                 if events:
                     if not is_packed:
                         pack_bytes(right, packed)
@@ -143,25 +164,40 @@ def _run(fields: Any) -> None:
         _run_task(job, part, group * _COLUMNS, index % job.row_tasks)
 
 
-def multiply(left: Tensor, right: Tensor, factors: Tensor | None = None) -> Tensor:
-    """left @ right, for bfloat16 matrices that are contiguous or the transposes of such.
-
-    With `factors`, it is (left @ right * factors).T in float32, which is how a weight's gradient is needed.
-    """
-    (rows, depth), columns = left.shape, right.shape[1]
-    parts = 1
-    if factors is None:
-        out = torch.empty((rows, columns), dtype=torch.bfloat16)
-    else:
-        if depth > _PART_DEPTH:
-            parts = min(2 * -(-depth // (2 * _PART_DEPTH)), _MOST_PARTS)
-        out = torch.empty((parts, columns, rows) if parts > 1 else (columns, rows), dtype=torch.float32)
-    threads = numba.get_num_threads()
+def _start(
+    tensors: tuple[Tensor, Tensor, Tensor],
+    shape: tuple[int, int, int],
+    forms: tuple[int, int, int],
+    factors: int = 0,
+    parts: int = 1,
+) -> None:
+    rows, _, columns = shape
+    threads = torch.get_num_threads()
     row_tasks = min(threads // math.gcd(threads, parts * -(-columns // _COLUMNS)), -(-rows // _ROWS))
-    addresses = left.data_ptr(), right.data_ptr(), out.data_ptr(), 0 if factors is None else factors.data_ptr()
-    forms = int(not left.is_contiguous()), int(not right.is_contiguous()), int(factors is not None)
-    _run((*addresses, _POSITIONS, rows, depth, columns, *forms, parts, row_tasks))
+    addresses = [tensor.data_ptr() for tensor in tensors]
+    _run((*addresses, factors, _POSITIONS, *shape, *forms, parts, row_tasks))
+
+
+def forward(x: Tensor, weight: Tensor) -> Tensor:
+    """x (..., inputs) times the transpose of `weight` (channels, inputs)."""
+    (*leading, inputs), channels = x.shape, len(weight)
+    out = x.new_empty((*leading, channels))
+    _start((x, weight, out), (math.prod(leading), inputs, channels), (0, 1, 0))
+    return out
+
+
+def to_inputs(grad: Tensor, weight: Tensor, shape: torch.Size) -> Tensor:
+    """The gradient at an x of that `shape`, from that at the result of `forward`."""
+    out = grad.new_empty(shape)
+    _start((grad, weight, out), (math.prod(shape[:-1]), len(weight), shape[-1]), (0, 0, 0))
+    return out
+
+
+def to_weights(grad: Tensor, x: Tensor, factors: Tensor, shape: torch.Size) -> Tensor:
+    """The gradient at weights of that `shape`, in float32, times float32 `factors` for each channel."""
+    *leading, inputs = x.shape
+    depth = math.prod(leading)
+    parts = min(2 * -(-depth // (2 * _PART_DEPTH)), _MOST_PARTS) if depth > _PART_DEPTH else 1
+    out = factors.new_empty((parts, *shape) if parts > 1 else shape)
+    _start((x, grad, out), (inputs, depth, shape[0]), (1, 0, 1), factors.data_ptr(), parts)
     return out.sum(0) if parts > 1 else out
-
-
-_POSITIONS = BIT_POSITIONS.ctypes.data

@@ -36,7 +36,7 @@ def test_stock_slayer_gives_the_same_spikes_and_gradients(leak, unit, batch_norm
     z = (torch.randn(13, 4, 5, 11) * unit).round()
     z[0, 0] = unit - 1  # a tie with the threshold
     affine = torch.stack([torch.ones(11), (torch.randn(11) * unit / 8).round() * (torch.arange(11) > 3)])
-    affine[0] *= unit if batch_norm else 1
+    affine[1] /= unit if batch_norm else 1
     incoming, results = torch.randn_like(z), []
     for kernels in ("fused", "stock"):
         neurons = Neurons(Style("slayer", kernels, leak, 0.7), unit=unit)

@@ -21,6 +21,8 @@ def both(function, *arguments):
     moved = [
         argument.to(DEVICE) if isinstance(argument, torch.Tensor) else argument for argument in arguments
     ]
+    if function in ("forward", "backward"):
+        arguments = (arguments[0], cpu.values(arguments[1]), *arguments[2:])
     return getattr(cpu, function)(*arguments), getattr(gpu, function)(*moved)
 
 
@@ -53,19 +55,19 @@ def test_ties_wrapping_and_saturation_are_identical():
 def test_backward_agrees(kind):
     arguments = case(kind)
     ours, theirs = both("backward", *arguments, torch.randn(SHAPE))
-    for mine, other in zip(ours, theirs, strict=True):
+    for mine, other in zip(map(torch.as_tensor, ours), theirs, strict=True):
         torch.testing.assert_close(other.cpu(), mine, rtol=1e-3, atol=1e-4 * mine.abs().max().item())
 
 
 def test_moments_combine_and_quantise_agree():
     z, grad, factors = torch.randn(SHAPE) + 1, torch.randn(SHAPE), torch.randn(3, SHAPE[2])
-    for sums in both("moments", z):
+    for sums in map(torch.as_tensor, both("moments", z)):
         torch.testing.assert_close(
             sums.cpu(), torch.stack([z.sum((0, 1)), z.square().sum((0, 1))]), rtol=1e-4, atol=0
         )
     for kernels, device in ((cpu, "cpu"), (gpu, DEVICE)):
         result = grad.to(device, copy=True)
-        kernels.combine(result, z.to(device), factors.to(device))
+        kernels.combine(result, z.to(device), kernels.values(factors.to(device)))
         torch.testing.assert_close(result.cpu(), factors[0] * grad + factors[1] * z + factors[2])
     ours, theirs = both("quantise", z[0], torch.rand(SHAPE[1]) * 50, torch.float32, torch.tensor(4.0))
     assert torch.equal(ours, theirs.cpu())
