@@ -104,7 +104,7 @@ class Block(Layer):
         return scale * unit, rounded(bias * unit, BIAS_MAX) if self.style.integer else bias * unit
 
     def _learned(self, bank: _Bank, factor: Tensor) -> tuple[Tensor, Tensor]:
-        """A bank's parameters (channels, ...), and what each row is multiplied by if the norm amounts to `factor`."""
+        """A bank's parameters (channels, ...), and each channel's multiplier if the norm amounts to `factor`."""
         if self.feedback is not None and bank.columns is None:
             return self.feedback.weight, (self.neurons.unit * self.feedback_gain).expand(self.channels)
         weight, multiple = self.synapse.weight, bank.feeds[0].weight_factor()

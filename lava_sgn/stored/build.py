@@ -19,7 +19,7 @@ from lava_sgn.models.signal_sgn import add_signal_sgn
 
 def build(config: Config, card: Card) -> nn.Module:
     model = _assemble(config, card)
-    if isinstance(model, Graph):
+    if isinstance(model, Graph) and torch.get_default_dtype() == torch.float32:
         model.compact = config.kernels == "fused" and config.precision != "fp32"
     return model
 

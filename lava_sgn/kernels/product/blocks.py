@@ -38,7 +38,7 @@ def _transposer(bits: int) -> Callable[[Block, int, int], None]:
 
     @kernel
     def transpose(source: Block, target: int, pitch: int) -> None:
-        """Rows are taken in groups of 128 bits and columns in groups of 512, which both must have room for."""
+        """Both must have room for whole strips, which are 128 bits high and 512 wide."""
         for column in range(0, source.columns, count):
             for row in range(0, source.rows, side):
                 first = source.address + row * source.pitch + column * size

@@ -45,7 +45,7 @@ def _halved(address: int) -> Vector:
 def pack_bytes(right: Block, target: int) -> None:
     """Into panels of rows of bytes, two to a 16-bit lane, as the engine keeps weights for its events.
 
-    A lane's high byte is from the second half of the panel's columns, and its low byte, plus 128, from the first.
+    A lane's high byte is from the second half of a panel, and its low byte, plus 128, from the first.
     """
     width = _panel_width(right.columns)
     for column in range(0, right.columns, width):
@@ -97,7 +97,7 @@ def _list_events(values: int, count: int, positions: int, listed: int) -> int:
 
 
 _Events = tuple[int, int, int, int]
-"""A row of values, the shift that they allow (-1 if they are 0 or 1), and the address and length of a list of indices."""
+"""A row of values, their shift (-1 if each is 0 or 1), and the address and length of a list of indices."""
 
 
 def _row_adder(width: int) -> Callable[[_Events, int, int, int, bool], None]:
