@@ -23,8 +23,10 @@ class Lif(nn.Module):
     """h = leak * h + x, from rest.
 
     Voltages are float32, as ours are. SpikingJelly has its Triton and CUDA kernels only for those, and then
-    picks the fastest by itself. Its LIFNode would keep them in bfloat16, and fall back to a loop in torch.
+    picks the fastest by itself. With a `dtype` of None they have the drive's type, as in its LIFNode.
     """
+
+    dtype = torch.float32
 
     def __init__(self, dynamics):
         super().__init__()
@@ -35,7 +37,7 @@ class Lif(nn.Module):
         return functional.lif_multi_step(x, voltage, *self.settings, self.surrogate, True)[:2]
 
     def forward(self, x, feedback=None):
-        voltage = torch.zeros_like(x[0], dtype=torch.float32)
+        voltage = torch.zeros_like(x[0], dtype=self.dtype)
         if feedback is None:
             return self.advance(x, voltage)[0]
         spikes = [torch.zeros_like(x[:1])]
@@ -195,13 +197,15 @@ KINDS = {
 }
 
 
-def spikingjelly_model(graph, compiled=False, folded=False):
+def spikingjelly_model(graph, compiled=False, folded=False, voltages=torch.float32):
     """For inference, the norms can be `folded` into the weights.
 
     A small model is compiled whole, and a deep one layer by layer. Layers of one shape then share their code,
     and compiling takes minutes and not hours.
     """
     peer = Rebuilt(graph, KINDS)
+    for neurons in (module for module in peer.modules() if isinstance(module, Lif)):
+        neurons.dtype = voltages
     for layer in peer.layers.values():
         if folded and isinstance(getattr(layer, "norm", None), nn.BatchNorm1d):
             layer.linear, layer.norm = nn.utils.fuse_linear_bn_eval(layer.linear, layer.norm), nn.Identity()

@@ -11,6 +11,7 @@ import itertools
 import statistics
 import tempfile
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,23 +31,29 @@ from lava_sgn.training import devices
 from lava_sgn.training.schedule import Schedule
 from lava_sgn.training.step import Step
 
+HALF = "SpikingJelly, compiled, bfloat16 voltages"
 CONTENDERS = {
     "ours": lambda graph: graph,
-    "SpikingJelly, compiled": lambda graph: peer.spikingjelly_model(graph, compiled=True),
+    "SpikingJelly, compiled": partial(peer.spikingjelly_model, compiled=True),
+    HALF: partial(peer.spikingjelly_model, compiled=True, voltages=None),
     "SpikingJelly": peer.spikingjelly_model,
     "stock SLAYER": StockModel,
 }
-KEYS = dict(zip(("ours", "compiled", "eager", "slayer"), CONTENDERS, strict=True))
+KEYS = dict(zip(("ours", "compiled", "half", "eager", "slayer"), CONTENDERS, strict=True))
+
+
+def choose_rivals_precision(options):
+    """What the device only emulates is left out, since it is many times slower than float32."""
+    if options.precision != "auto":
+        return options.precision
+    cuda = options.device != "cpu" and torch.cuda.is_available()
+    return "bf16" if (torch.cuda.is_bf16_supported(False) if cuda else devices.has_bfloat16()) else "fp32"
 
 
 class Contender:
-    """Our precision is `train`'s own choice. Rivals get bfloat16 where the device has it, or else float32."""
-
     def __init__(self, name, job, objective, options):
-        config = replace(job.config, precision=options.precision)
-        on_cpu = options.device == "cpu" or not torch.cuda.is_available()
-        if name != "ours" and options.precision == "auto" and on_cpu:
-            config = replace(config, precision="bf16" if devices.has_bfloat16() else "fp32")
+        precision = options.precision if name == "ours" else choose_rivals_precision(options)
+        config = replace(job.config, precision=precision)
         self.name, self.clock, self.fabric = name, options.clock, devices.start(config, options.device)
         torch.manual_seed(0)
         graph = build(config, job.card).to(self.fabric.device)
@@ -112,6 +119,8 @@ def measure(name, folder, options):
     objective = job.task.objective(job.dataset.split("train"), job.config, job.card)
     contenders, memory = {}, {}
     for label in dict.fromkeys(KEYS[key] for key in ["ours", *options.only]):
+        if label == HALF and choose_rivals_precision(options) != "bf16":
+            continue
         turns.say(f"{name}: preparing {label}")
         contenders[label] = contender = Contender(label, job, objective, options)
         memory[label] = contender.measure_memory()
@@ -131,7 +140,7 @@ def measure(name, folder, options):
         "our neurons that fire, %": 100 * ours.measure_firing(),
         "clips x steps": "{} x {}".format(*ours.batch[0][0].shape),
         "device, threads": f"{devices.describe(ours.fabric)}, {torch.get_num_threads()}",
-        "rivals' precision": contender.fabric._precision.precision,
+        "rivals' precision": choose_rivals_precision(options),
     }
 
 
