@@ -109,6 +109,9 @@ class Sequence(Section, frozen=True):
     dropout: BelowOne = 0.1
 
 
+_LAGS = (0, 1, 2, 3, 5, 7, 10, 14, 20, 28, 40, 56)
+
+
 class Live(Section, frozen=True):
     """A detector's network, how a stream is shown to it, and how it is trained."""
 
@@ -117,14 +120,16 @@ class Live(Section, frozen=True):
     readout_leak: BelowOne = 0.5
     steps_per_s: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
     """0 is 15 for skeletons of a known frame rate, and otherwise about 24 steps to a typical action."""
-    lags: Annotated[tuple[Lag, ...], Meta(min_length=1, max_length=64)] = (0, 1, 2, 3, 5, 7, 10, 14, 20, 28)
+    lags: Annotated[tuple[Lag, ...], Meta(min_length=1, max_length=64)] = _LAGS
     """Each step is shown the landmarks, or an array's values, of so many steps ago."""
     bone_lags: Annotated[tuple[Lag, ...], Meta(max_length=64)] = (6,)
     """And every bone, of so many steps ago."""
     delay_steps: Lag = 0
     """How long after a moment the network is to say what it showed. 0 is 4 to 8, by the actions' length."""
-    scene_steps: Annotated[int, Meta(ge=16, le=4096)] = 64
+    scene_steps: Annotated[int, Meta(ge=16, le=4096)] = 96
     """The length of what is trained on at a time."""
+    joined: Share = 0.35
+    """The share of scenes that are joined from the stretches alone, with made-up idling between them."""
     speed: Share = 0.3
     """Scenes are played faster or slower by a factor of up to exp(speed)."""
     validation: Annotated[float, Meta(ge=0, le=0.5)] = 0.1

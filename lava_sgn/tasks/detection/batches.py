@@ -16,7 +16,7 @@ from lava_sgn.data.handedness import handed_classes
 from lava_sgn.data.preprocess import INPUT_UNIT, _mirror_of, _parents, up_axis
 from lava_sgn.tasks.detection.encoder import Encoding
 from lava_sgn.tasks.detection.following import Coders
-from lava_sgn.tasks.detection.scenes import JoinedScenes, RecordedScenes, Scene, Scenes, freeze_some
+from lava_sgn.tasks.detection.scenes import JoinedScenes, RecordedScenes, Scene, freeze_some
 from lava_sgn.training.objective import Batch
 
 if TYPE_CHECKING:
@@ -43,11 +43,8 @@ class ShuffledScenes:
             return np.array([encoder.frames_a_step_at(fps) / self.frames_per_step for fps in clips.fps])
 
         common = train, paces(train), config.augment, config.live.speed
-        self.scenes: Scenes = (
-            JoinedScenes(*common)
-            if train.recordings is None
-            else RecordedScenes(*common, paces(train.recordings))
-        )
+        self.joined = JoinedScenes(*common)
+        self.recorded = None if train.recordings is None else RecordedScenes(*common, paces(train.recordings))
         labels = np.array([card.classes.index(label) for label in train.labels])
         self.labels = np.append(labels, len(card.classes) - 1)
         # A brief action counts as much as a long one in the score, so its steps weigh more.
@@ -67,9 +64,7 @@ class ShuffledScenes:
         return iter(rng.permutation(order).reshape(-1, self.size))
 
     def batch(self, clips: NDArray[np.intp], rng: np.random.Generator) -> Batch:
-        live = self.config.live
-        drawn = [self.scenes.draw(clip, live.scene_steps * self.frames_per_step, rng) for clip in clips]
-        drawn = [freeze_some(scene, rng) for scene in drawn]
+        drawn = [self._draw_scene(clip, rng) for clip in clips]
         scenes = Scene(*(np.stack(column) for column in zip(*drawn, strict=True)))
         poses = self._distort(self._blend(scenes), clips, scenes, rng)
         inputs = np.stack([self.encoding.restart().encode(frames) for frames in poses])
@@ -80,6 +75,12 @@ class ShuffledScenes:
         labels, weights = (np.roll(of[shows], self.delay_steps, 1) for of in (self.labels, self.weights))
         weights[:, : self.delay_steps] = 0
         return inputs, labels, (weights / weights.sum()).astype(np.float32)
+
+    def _draw_scene(self, clip: int, rng: np.random.Generator) -> Scene:
+        """Joined scenes show the actions in another order and company than the recordings happen to have."""
+        live = self.config.live
+        scenes = self.joined if self.recorded is None or rng.random() < live.joined else self.recorded
+        return freeze_some(scenes.draw(clip, live.scene_steps * self.frames_per_step, rng), rng)
 
     def _blend(self, scenes: Scene) -> Floats:
         poses: Floats = normalise.interpolate(self.train.frames(scenes.rows), scenes.blend.astype(np.float32))

@@ -20,13 +20,16 @@ from lava_sgn.tasks.detection.scoring import Judged, score_detections
 
 _TYPICAL_STEPS, _END_EVIDENCE = 16, 24.0
 # The evidence that starts an action of typical length, the most that a step adds, and the caution.
-_USUAL, _USUAL_WITHOUT_IDLING = (10.5, 3.0, 0.0), (18.0, 4.0, 0.25)
+_USUAL, _USUAL_WITHOUT_IDLING = (14.0, 3.0, -0.75), (22.0, 4.0, 0.25)
 _CAUTION_MOVES, _EVIDENCE_MOVES = range(-3, 7), range(-3, 3)
-_MOST_RECORDINGS, _CLIPS_AN_ACTION = 64, 16
+_MOST_RECORDINGS, _LEAST_STRETCHES, _CLIPS_AN_ACTION = 64, 20, 16
 
 
 def set_aside(train: Dataset, share: float) -> tuple[Dataset, Dataset | None]:
-    """The stretches to train on, and those of evenly spread recordings that no class needs, if any."""
+    """The stretches to train on, and those of evenly spread recordings that no class needs.
+
+    A handful of stretches would set the decoder by chance, and be missed in training. So then none is.
+    """
     if train.recordings is None or not share:
         return train, None
     names, aside = natsorted(set(train.recording_ids.tolist())), np.zeros(len(train), bool)
@@ -37,7 +40,7 @@ def set_aside(train: Dataset, share: float) -> tuple[Dataset, Dataset | None]:
             if set(train.labels[more]) <= set(train.labels[~more]):
                 aside = more
                 break
-    if not aside.any():
+    if aside.sum() < _LEAST_STRETCHES:
         return train, None
     is_aside = np.isin(train.recordings.ids, train.recording_ids[aside])
     return (
