@@ -138,6 +138,8 @@ class Live(Section, frozen=True):
     def __post_init__(self) -> None:
         if self.scene_steps < 2 * self.delay_steps:
             raise ValueError(f"scene_steps is {self.scene_steps}, and must be at least twice delay_steps")
+        if self.scene_steps <= (longest := max(*self.lags, *self.bone_lags, 0)):
+            raise ValueError(f"scene_steps is {self.scene_steps}, and must exceed the longest lag, {longest}")
 
 
 class Gait(Section, frozen=True):

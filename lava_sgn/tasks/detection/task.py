@@ -9,6 +9,7 @@ import numpy as np
 from natsort import natsorted
 from numpy.typing import NDArray
 
+from lava_sgn import console
 from lava_sgn.card import Card, InputShape
 from lava_sgn.config import Config
 from lava_sgn.data.dataset import Dataset
@@ -22,7 +23,13 @@ from lava_sgn.tasks.detection.encoder import ASSUMED_FPS, Encoding, measure_enco
 from lava_sgn.tasks.detection.following import NOTHING, TASK, Coders, Scorer, check_coders
 from lava_sgn.tasks.detection.judging import recordings_of, score_detector, true_stretches
 from lava_sgn.tasks.detection.monitor import LiveDetector
-from lava_sgn.tasks.detection.tuning import lower_evidence, set_aside, tune_decoder, usual_decoder
+from lava_sgn.tasks.detection.tuning import (
+    limit_leniency,
+    lower_evidence,
+    set_aside,
+    tune_decoder,
+    usual_decoder,
+)
 from lava_sgn.tasks.events import Detector, Watch
 from lava_sgn.tasks.labelled import LabelledTask, check_known
 from lava_sgn.tasks.metrics import score_labels
@@ -73,7 +80,9 @@ class DetectionTask(LabelledTask):
         ]
 
     def objective(self, train: Dataset, config: Config, card: Card) -> Objective:
-        learned = set_aside(train, config.live.validation)[0]
+        learned, validation = set_aside(train, config.live.validation)
+        if validation is None and train.recordings is not None and config.live.validation:
+            console.note("There are too few stretches to tune the decoder on some, so all are trained on.")
         return ShuffledScenes(learned, config, card, card.read_task_data(Coders))
 
     def finish(self, module: "nn.Module", train: Dataset, config: Config, card: Card) -> Card:
@@ -81,6 +90,7 @@ class DetectionTask(LabelledTask):
 
         validation, coders = set_aside(train, config.live.validation)[1], card.read_task_data(Coders)
         model = TorchModel(Path(card.model), card, config, module.eval())
+        coders = limit_leniency(model, coders, train)
         decoder = (
             lower_evidence(model, coders, train)
             if validation is None

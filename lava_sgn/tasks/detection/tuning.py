@@ -23,6 +23,7 @@ _TYPICAL_STEPS, _END_EVIDENCE = 16, 24.0
 _USUAL, _USUAL_WITHOUT_IDLING = (14.0, 3.0, -0.75), (22.0, 4.0, 0.25)
 _CAUTION_MOVES, _EVIDENCE_MOVES = range(-3, 7), range(-3, 3)
 _MOST_RECORDINGS, _LEAST_STRETCHES, _CLIPS_AN_ACTION = 64, 20, 16
+_IDLE_RECORDINGS, _IDLE_FRAMES = 16, 20_000
 
 
 def set_aside(train: Dataset, share: float) -> tuple[Dataset, Dataset | None]:
@@ -104,6 +105,22 @@ def tune_decoder(model: Model, coders: Coders, validation: Dataset) -> Decoder:
         return score.f1 - min(excess / 10, score.f1 / 2) - sum(map(abs, moves)) / (2 * len(validation))
 
     return _moved(coders.decoder, *max(product(_CAUTION_MOVES, _EVIDENCE_MOVES), key=merit))
+
+
+def limit_leniency(model: Model, coders: Coders, train: Dataset) -> Coders:
+    """A caution below 0 may take at most a third of the usual lead of nothing, where that leads.
+
+    Otherwise a network that is unsure of its idling would never end an action.
+    """
+    if (recordings := train.recordings) is None:
+        return coders
+    leads = []
+    for index in range(0, len(recordings), 1 + len(recordings) // _IDLE_RECORDINGS):
+        poses = recordings.tracks(index)[0][:_IDLE_FRAMES]
+        scores = np.concatenate([*Scorer(model, coders, recordings.fps[index]).run_to_end(poses)])
+        leads += [lead for lead in (scores[:, -1] - scores[:, :-1].max(1)).tolist() if lead > 0]
+    caution = max(coders.decoder.caution, -round(float(np.median(leads or [0])) / 3, 3))
+    return Coders(coders.encoder, msgspec.structs.replace(coders.decoder, caution=caution))
 
 
 def lower_evidence(model: Model, coders: Coders, train: Dataset) -> Decoder:

@@ -2,7 +2,13 @@ import pytest
 
 import lava_sgn
 
-SMALL_LIVE = {"live.body": [64], "live.scene_steps": 40, "optimiser.batch": 16, "optimiser.sparsity": 0.3}
+SMALL_LIVE = {
+    "live.body": [64],
+    "live.lags": [0, 1, 2, 3, 5, 7, 10, 14, 20],
+    "live.scene_steps": 40,
+    "optimiser.batch": 16,
+    "optimiser.sparsity": 0.3,
+}
 
 
 @pytest.fixture(scope="session")

@@ -55,7 +55,7 @@ def test_arrays_that_are_no_skeleton(small_live, tmp_path):
         np.save(tmp_path / f"{name}.npy", frames)
     (tmp_path / "manifest.csv").write_text("\n".join(rows))
     run = lava_sgn.train(
-        tmp_path, tmp_path / "run", layout="none", epochs=15, settings=small_live, device="cpu"
+        tmp_path, tmp_path / "run", layout="none", epochs=25, settings=small_live, device="cpu"
     )
     model = lava_sgn.open_model(run)
     lines = run_example(build_example(model, tmp_path / "c"), frames).splitlines()

@@ -9,6 +9,7 @@ from itertools import cycle, islice
 import numpy as np
 import pytest
 import torch
+from msgspec.structs import replace
 from typer.testing import CliRunner
 
 import lava_sgn
@@ -17,8 +18,10 @@ from lava_sgn.cli.app import app
 from lava_sgn.measure.power import measure_power
 from lava_sgn.measure.workload import open_workload
 from lava_sgn.tasks.detection.following import Scorer, read_coders
+from lava_sgn.tasks.detection.judging import score_detector
+from lava_sgn.tasks.detection.monitor import LiveDetector
 from lava_sgn.tasks.detection.scoring import Judged, Stretch, score_detections
-from lava_sgn.tasks.detection.tuning import set_aside
+from lava_sgn.tasks.detection.tuning import limit_leniency, set_aside, tune_decoder
 from netx_export import files
 from sim.stream import Stream
 
@@ -61,6 +64,27 @@ def test_the_decoder_is_set_on_recordings_that_the_network_does_not_learn_from(r
     assert len(aside.recordings) == 2 and len(learned) + len(aside) == len(train)
     assert sorted([*learned.recordings.ids, *aside.recordings.ids]) == sorted(train.recordings.ids)
     assert set_aside(train.take(train.recording_ids == train.recording_ids[0]), 0.3)[1] is None
+    assert set_aside(train, 0.1) == (train, None)  # that would be one recording, of 12 stretches
+
+
+def test_tuning_mends_a_decoder_that_waits_too_long(live_net, recordings):
+    model, test = open_model(live_net), lava_sgn.load(recordings).split("test")
+    good = read_coders(model)
+    deaf = replace(good, decoder=replace(good.decoder, start_evidence=(80.0,) * 6))
+    tuned = replace(deaf, decoder=tune_decoder(model, deaf, test))
+    before, after = (score_detector(LiveDetector(model, coders), test, 30).f1 for coders in (deaf, tuned))
+    assert max(tuned.decoder.start_evidence) < 80 and after > before + 0.3
+
+
+def test_a_decoder_is_never_so_lenient_that_idling_is_an_action(live_net, recordings):
+    model, data = open_model(live_net), lava_sgn.load(recordings)
+    good = read_coders(model)
+    eager = replace(good, decoder=replace(good.decoder, caution=-9.0))
+    limited = limit_leniency(model, eager, data.split("train"))
+    before, after = (
+        score_detector(LiveDetector(model, coders), data.split("test"), 30).f1 for coders in (eager, limited)
+    )
+    assert limited.decoder.caution < 0 and before < 0.5 and after > 0.7
 
 
 def test_frames_one_at_a_time_give_the_answer_of_the_whole_file(live_net, poses, tmp_path):
@@ -188,15 +212,16 @@ def test_one_kind_of_event_in_arrays_that_are_no_skeleton(small_live, tmp_path):
         np.save(tmp_path / f"{name}.npy", values)
     (tmp_path / "manifest.csv").write_text("\n".join(rows))
     run = lava_sgn.train(
-        tmp_path, tmp_path / "run", layout="none", epochs=15, settings=small_live, device="cpu"
+        tmp_path, tmp_path / "run", layout="none", epochs=25, settings=small_live, device="cpu"
     )
     assert run.f1 > 0.8 and run.assumed_fps == 30
     assert events(predict_live(run, lines(values))) == events(predict(run, values).predictions)
 
 
 def test_float_neurons_find_actions_in_files_but_take_no_feed(recordings, small_live, poses, tmp_path):
+    settings = small_live | {"live.validation": 0.3}
     run = lava_sgn.train(
-        recordings, tmp_path / "run", neurons="relu", epochs=4, settings=small_live, device="cpu"
+        recordings, tmp_path / "run", neurons="relu", epochs=6, settings=settings, device="cpu"
     )
     assert run.f1 > 0.5 and predict(run, poses).predictions
     with pytest.raises(InputError, match="relu neurons"):
@@ -215,6 +240,11 @@ def test_float_neurons_find_actions_in_files_but_take_no_feed(recordings, small_
 def test_bad_options(live_net, poses, options, message):
     with pytest.raises(InputError, match=message):
         predict(live_net, poses, **options)
+
+
+def test_scenes_must_be_longer_than_the_lags(recordings, tmp_path):
+    with pytest.raises(InputError, match="must exceed the longest lag, 56"):
+        lava_sgn.train(recordings, tmp_path / "run", settings={"live.scene_steps": 40})
 
 
 def test_bad_frames_and_models(live_net, poses, edge_run):
