@@ -82,9 +82,9 @@ def test_a_decoder_is_never_so_lenient_that_idling_is_an_action(live_net, record
     eager = replace(good, decoder=replace(good.decoder, caution=-9.0))
     limited = limit_leniency(model, eager, data.split("train"))
     before, after = (
-        score_detector(LiveDetector(model, coders), data.split("test"), 30).f1 for coders in (eager, limited)
+        score_detector(LiveDetector(model, coders), data.split("test"), 30) for coders in (eager, limited)
     )
-    assert limited.decoder.caution < 0 and before < 0.5 and after > 0.7
+    assert limited.decoder.caution < 0 and before.frame_accuracy < 0.55 and after.frame_accuracy > 0.7
 
 
 def test_frames_one_at_a_time_give_the_answer_of_the_whole_file(live_net, poses, tmp_path):
