@@ -15,13 +15,16 @@ from numba import get_num_threads, get_thread_id, prange
 from torch import Tensor
 
 from lava_sgn.kernels import product as product
-from lava_sgn.kernels import rows, statistics
+from lava_sgn.kernels import rows
 from lava_sgn.kernels.attention import attend as attend
+from lava_sgn.kernels.channels import magnify as magnify
+from lava_sgn.kernels.channels import pull_back as pull_back
+from lava_sgn.kernels.channels import settle as settle
 from lava_sgn.kernels.delays import delayed_product as delayed_product
 from lava_sgn.kernels.dynamics import LINEAR, Dynamics
 from lava_sgn.kernels.recurrence import leaky_sum as leaky_sum
 from lava_sgn.kernels.recurrence import recur as recur
-from lava_sgn.kernels.scalars import as_array, compiled, kernel, like, load
+from lava_sgn.kernels.scalars import as_array, kernel, like, load
 from lava_sgn.kernels.sites import mix as mix
 from netx_export.nodes import WEIGHT_MAX, WEIGHT_MIN
 
@@ -126,13 +129,8 @@ def _quantise(weight: Any, factor: Any, divisor: Any, out: Any) -> None:
             rounded[i] = like(out, real[i] * factor[row])
 
 
-magnify, settle, pull_back = map(compiled, (statistics.magnify, statistics.settle, statistics.pull_back))
-values, number, as_tensor = as_array, Tensor.item, torch.from_numpy
-"""Values for each channel are arrays here, since a small operation of torch's costs as much as a kernel."""
-
-
-def new_values(tensor: Tensor, count: int) -> Any:
-    return np.empty((count, tensor.shape[-1]), f32)
+values = as_array
+"""A tensor as the values for each channel that the functions below take and give."""
 
 
 @cache

@@ -39,43 +39,31 @@ def native(x: Tensor) -> Tensor:
     return x.float() if is_compact(x) and not has_bfloat16() else x
 
 
-def magnification(affine: Tensor, running: Tensor, unit: Tensor, gain: float) -> Tensor:
-    """For each channel, the size of the factor that a norm amounts to, in the neurons' units."""
-    kernels = backend(affine)
-    out = kernels.new_values(affine, 1)[0]
-    kernels.magnify(kernels.values(affine), kernels.number(unit) * gain, kernels.values(running), out)
-    return kernels.as_tensor(out)  # type: ignore[no-any-return]
-
-
 class _Fire(torch.autograd.Function):
     @staticmethod
     def forward(
         ctx: Any, z: Tensor, affine: Tensor, unit: Tensor, dynamics: Dynamics, norm: BatchNorm | None
     ) -> Tensor:
-        kernels, z = backend(z), z.contiguous()
-        settled = kernels.values(affine)
-        ctx.dynamics, ctx.gain, ctx.count = dynamics, None, z.numel() // z.shape[-1]
-        if norm is not None:
-            ctx.gain, given, settled = kernels.number(unit) * norm.gain, settled, kernels.new_values(z, 4)
-            running, magnified = kernels.values(norm.running), kernels.values(norm.magnified)
-            moments = batch_mean(kernels.moments(z), ctx.count)
-            kernels.settle(moments, given, ctx.gain, running, norm.momentum, magnified, settled)
+        kernels, z, count = backend(z), z.contiguous(), z.numel() // z.shape[-1]
+        if norm is None:
+            settled = kernels.values(affine)
+        else:
+            settled = kernels.settle(batch_mean(kernels.moments(z), count), affine, unit, norm)
         ctx.save_for_backward(z, unit)
-        ctx.settled = settled
+        ctx.rest = dynamics, norm, settled, count
         emitted: Tensor = kernels.forward(z, settled[:2], unit, dynamics)
         return emitted
 
     @staticmethod
     def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor | None, ...]:
-        (z, unit), settled, kernels = ctx.saved_tensors, ctx.settled, backend(incoming)
-        grad, sums = kernels.backward(z, settled[:2], unit, ctx.dynamics, incoming.contiguous())
-        if ctx.gain is None:
-            grad.mul_(kernels.as_tensor(settled[0]).to(grad.dtype))
-            return grad, kernels.as_tensor(sums).flip(0), None, None, None
-        pulled = kernels.new_values(z, 5)
-        kernels.pull_back(sums, batch_mean(sums, ctx.count), settled, ctx.gain, pulled)
-        kernels.combine(grad, z, pulled[:3])
-        return grad, kernels.as_tensor(pulled[3:]), None, None, None
+        (z, unit), (dynamics, norm, settled, count), kernels = ctx.saved_tensors, ctx.rest, backend(incoming)
+        grad, sums = kernels.backward(z, settled[:2], unit, dynamics, incoming.contiguous())
+        if norm is None:
+            grad.mul_(torch.as_tensor(settled[0]).to(grad.dtype))
+            return grad, torch.as_tensor(sums).flip(0), None, None, None
+        factors, to_affine = kernels.pull_back(sums, batch_mean(sums, count), settled, unit, norm.gain)
+        kernels.combine(grad, z, factors)
+        return grad, to_affine, None, None, None
 
 
 def fire(

@@ -218,13 +218,20 @@ def _constants(z: Tensor, dynamics: Dynamics) -> dict[str, int]:
     return {"KEPT": dynamics.kept, "KIND": dynamics.kind, "STEPS": len(z)}
 
 
-magnify, settle, pull_back = statistics.magnify, statistics.settle, statistics.pull_back
-values = number = as_tensor = Tensor.detach
+values, settle = Tensor.detach, statistics.settle
 """Values for each channel stay on the device, as a CUDA graph needs."""
 
 
-def new_values(tensor: Tensor, count: int) -> Tensor:
-    return tensor.new_empty((count, tensor.shape[-1]), dtype=torch.float32)
+def magnify(affine: Tensor, running: Tensor, unit: Tensor, gain: float) -> Tensor:
+    factors: Tensor = statistics.magnify(affine[0].detach() * (unit * gain), running[1])
+    return factors
+
+
+def pull_back(
+    sums: Tensor, means: Tensor, settled: Tensor, unit: Tensor, gain: float
+) -> tuple[Tensor, Tensor]:
+    out = torch.stack(statistics.pull_back(sums, means, settled[0], settled[2], settled[3]))
+    return out[:3], out[3:] * (unit * gain)
 
 
 def moments(z: Tensor) -> Tensor:

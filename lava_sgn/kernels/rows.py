@@ -135,7 +135,7 @@ def spread(values: Any, tiled: Any) -> Any:
 @compiled
 def gather(tiled: Any, sums: Any) -> None:
     """A tile's sum for each channel."""
-    sums[:] = 0
+    clear(sums)
     for start in range(0, len(tiled), len(sums)):
         piece = tiled[start:]
         for c in range(len(sums)):

@@ -1,9 +1,8 @@
-"""A batch norm's arithmetic, on one value for each channel. It runs on tensors, and compiled on arrays."""
+"""A batch norm's arithmetic. `Values` are tensors with one for each channel or, compiled, one channel's."""
 
 from typing import Any, NamedTuple
 
 import torch
-from numba.extending import register_jitable
 from torch import Tensor, distributed
 
 EPSILON, _LEAST_FACTOR = 1e-5, 1e-6
@@ -35,56 +34,54 @@ def batch_mean(sums: Values, count: int) -> Values:
     return means if own is sums else means.numpy()
 
 
-@register_jitable
-def _measure(moments: Values, affine: Values, magnified: Values) -> tuple[Values, ...]:
-    """The scale and shift of z that amount to `affine` of its score; its mean, 1 / deviation and variance."""
-    mean = moments[0]
-    variance = moments[1] - mean * mean
+def magnify(scale: Values, variance: Values) -> Values:
+    """The size of the factor that a norm with that scale and running variance amounts to."""
+    return (scale * scale / (variance + EPSILON) + _LEAST_FACTOR**2) ** 0.5
+
+
+def measure(
+    mean: Values, square: Values, scale: Values, shift: Values, magnified: Values
+) -> tuple[Values, ...]:
+    """From the means of z and of its square: z's own scale and shift, its 1 / deviation, and its variance."""
+    variance = square - mean * mean
     variance = variance * (variance > 0)
     precision = (variance + EPSILON * magnified * magnified) ** -0.5
-    scale = affine[0] * precision
-    return scale, affine[1] - mean * scale, mean, precision, variance
+    return scale * precision, shift - mean * scale * precision, precision, variance
 
 
-@register_jitable
-def _follow(running: Values, momentum: float, mean: Values, variance: Values, magnified: Values) -> None:
-    running[0] = running[0] + momentum * (mean / magnified - running[0])
-    running[1] = running[1] + momentum * (variance / (magnified * magnified) - running[1])
+def follow(running: Values, batch: Values, momentum: float, magnified: Values) -> tuple[Values, Values]:
+    """The next running mean and variance. Both `running` and `batch` are such a pair."""
+    return (
+        running[0] + momentum * (batch[0] / magnified - running[0]),
+        running[1] + momentum * (batch[1] / (magnified * magnified) - running[1]),
+    )
 
 
-def magnify(affine: Values, gain: Values, running: Values, out: Values) -> None:
-    """Fill `out` with the size of the factor that a norm amounts to, by its running variance."""
-    out[:] = (affine[0] * affine[0] / (running[1] + EPSILON) * (gain * gain) + _LEAST_FACTOR**2) ** 0.5
+def pull_back(
+    sums: Values, means: Values, scale: Values, mean: Values, precision: Values
+) -> tuple[Values, ...]:
+    """From this process's sums of g and g * z, and the batch's means of them, (a, b, c, d, e).
 
-
-def settle(
-    moments: Values,
-    affine: Values,
-    gain: Values,
-    running: Values,
-    momentum: float,
-    magnified: Values,
-    out: Values,
-) -> None:
-    """From the means of z and of its square, fill `out` with z's scale, shift, mean and 1 / deviation."""
-    out[0], out[1], out[2], out[3], variance = _measure(moments, affine * gain, magnified)
-    _follow(running, momentum, out[2], variance, magnified)
-
-
-def pull_back(sums: Values, means: Values, settled: Values, gain: Values, out: Values) -> None:
-    """From this process's sums of g and g * z, and the batch's means of them, fill `out` with five rows.
-
-    The gradient at z is out[0] * g + out[1] * z + out[2]. The last two are the gradient at `affine`.
+    The gradient at z is a g + b z + c. Those at the norm's scale and shift are d and e.
     """
-    scale, mean, precision = settled[0], settled[2], settled[3]
     slope = -scale * (means[1] - mean * means[0]) * precision * precision
-    out[0], out[1], out[2] = scale, slope, -scale * means[0] - slope * mean
-    out[3], out[4] = (sums[1] - mean * sums[0]) * precision * gain, sums[0] * gain
+    return scale, slope, -scale * means[0] - slope * mean, (sums[1] - mean * sums[0]) * precision, sums[0]
+
+
+def settle(moments: Tensor, affine: Tensor, unit: Tensor, norm: BatchNorm) -> Tensor:
+    """(4, channels): z's scale, shift, mean and 1 / deviation. The running statistics move on."""
+    gain = unit * norm.gain
+    scale, shift, precision, variance = measure(
+        moments[0], moments[1], affine[0] * gain, affine[1] * gain, norm.magnified
+    )
+    with torch.no_grad():
+        norm.running.copy_(
+            torch.stack(follow(norm.running, (moments[0], variance), norm.momentum, norm.magnified))
+        )
+    return torch.stack([scale, shift, moments[0], precision])
 
 
 def standardise(z: Tensor, affine: Tensor, unit: Tensor, norm: BatchNorm) -> Tensor:
-    """As `settle`, for z (steps, clips, sites, channels), with a gradient through its statistics."""
+    """The scale and shift of z (steps, clips, sites, channels), with a gradient through its statistics."""
     moments = batch_mean(torch.stack([z.sum((0, 1, 2)), z.square().sum((0, 1, 2))]), z[..., 0].numel())
-    scale, shift, mean, _, variance = _measure(moments, affine * (unit * norm.gain), norm.magnified)
-    _follow(norm.running, norm.momentum, mean.detach(), variance.detach(), norm.magnified)
-    return torch.stack([scale, shift])
+    return settle(moments, affine, unit, norm)[:2]

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lava_sgn.kernels.fused import is_compact, magnification, quantise, rounded, weigh
+from lava_sgn.kernels.fused import backend, is_compact, quantise, rounded, weigh
 from lava_sgn.layers import widths
 from lava_sgn.layers.delays import Delays
 from lava_sgn.layers.mixing import Feed, Flattened, each_site
@@ -104,7 +104,7 @@ class Block(Layer):
         return scale * unit, rounded(bias * unit, BIAS_MAX) if self.style.integer else bias * unit
 
     def _learned(self, bank: _Bank, factor: Tensor) -> tuple[Tensor, Tensor]:
-        """A bank's parameters (channels, ...), and each channel's multiplier if the norm amounts to `factor`."""
+        """A bank's parameters (channels, ...), and each channel's multiplier, if the norm's is `factor`."""
         if self.feedback is not None and bank.columns is None:
             return self.feedback.weight, (self.neurons.unit * self.feedback_gain).expand(self.channels)
         weight, multiple = self.synapse.weight, bank.feeds[0].weight_factor()
@@ -169,7 +169,9 @@ class Block(Layer):
         if self.norm.uses_batch:
             affine: Tensor = self.norm.affine
             if self.style.integer:
-                factor = magnification(affine, self.norm.running, self.neurons.unit, self.input_gain)
+                factor = backend(affine).magnify(
+                    affine, self.norm.running, self.neurons.unit, self.input_gain
+                )
                 factor = self._unclipped(factor)
             norm = self.norm.of_batch(self.input_gain, factor)
         else:

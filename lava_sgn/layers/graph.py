@@ -40,11 +40,13 @@ class Graph(nn.Module):
         self.compact = False
         """Whether training on the CPU keeps its values in 16 bits, and multiplies them in our own kernels."""
         self._leaders: dict[str, tuple[str, ...]] = {}
+        self._last_readers: dict[tuple[str, ...], str] = {}
 
     def add(self, name: str, layer: Layer) -> Wire:
         self.layers._modules[name] = (
             layer  # ModuleDict would refuse the names of its methods, such as "values"
         )
+        self._last_readers = {}
         return Wire((name,), layer.sites, layer.channels, layer.emitted_unit)
 
     def share_unit(self, relays: list[Wire], neurons: list[Wire]) -> None:
@@ -71,19 +73,31 @@ class Graph(nn.Module):
         first = by_site.transpose(0, 1).to(dtype, memory_format=torch.contiguous_format)
         return _Values({self.input.names: first})
 
-    def trace(self, inputs: Tensor, scores: bool = True) -> dict[str, Tensor]:
-        """What each layer emits, as (steps, clips, sites, channels), and last the readout's `scores`."""
+    def _run(self, inputs: Tensor, scores: bool, forget: bool) -> "_Values":
         exact = self.style.integer and not self.training
         compact = self.compact and self.training and not inputs.is_cuda
         with torch.autocast(inputs.device.type, enabled=False) if exact or compact else nullcontext():
             values = self._start(inputs, compact)
             for name, layer in self.named_layers():
                 if scores or name != READOUT:
+                    values.asked = []
                     values[name,] = layer.run(values.read)
+                    for names in values.asked if forget else ():
+                        if self._last_readers.get(names) == name:
+                            values.pop(names, None)
+                        values.readers[names] = name
+        return values
+
+    def trace(self, inputs: Tensor, scores: bool = True) -> dict[str, Tensor]:
+        """What each layer emits, as (steps, clips, sites, channels), and last the readout's `scores`."""
+        values = self._run(inputs, scores, forget=False)
         return {names[0]: value for names, value in values.items() if len(names) == 1}
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.trace(inputs)[READOUT]
+        """The scores. Each value is let go after the layer that was the last to read it the time before."""
+        values = self._run(inputs, scores=True, forget=True)
+        self._last_readers = values.readers
+        return values[READOUT,]
 
     @torch.no_grad()
     def calibrate(self) -> None:
@@ -136,7 +150,13 @@ class Graph(nn.Module):
 class _Values(dict[tuple[str, ...], Tensor]):
     """What has been emitted so far, by the names of its terms, so that each sum is taken once."""
 
+    def __init__(self, first: dict[tuple[str, ...], Tensor]) -> None:
+        super().__init__(first)
+        self.asked: list[tuple[str, ...]] = []
+        self.readers: dict[tuple[str, ...], str] = {}
+
     def read(self, wire: Wire) -> Tensor:
+        self.asked.append(wire.names)
         if wire.names not in self:
             self[wire.names] = self.read(wire.terms[0]) + self.read(wire.terms[1])
         return self[wire.names]

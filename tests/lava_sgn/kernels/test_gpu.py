@@ -13,6 +13,7 @@ pytest.importorskip("triton", minversion="3")
 
 from lava_sgn.kernels import cpu, gpu, gpu_check  # noqa: E402
 from lava_sgn.kernels.dynamics import CUBA, LIF, LINEAR, REAL, RELU, SATURATES, WRAPS, Dynamics  # noqa: E402
+from lava_sgn.kernels.statistics import BatchNorm  # noqa: E402
 
 SHAPE = (6, 37, 70)
 
@@ -140,3 +141,19 @@ def test_a_gpu_that_cannot_be_used_gives_a_reason(monkeypatch, card, reason):
     monkeypatch.setattr(torch.cuda, "device", nullcontext)
     monkeypatch.setattr(gpu_check, "find_mismatch", fail)
     assert reason in gpu_check.find_gpu_problem()
+
+
+def test_the_norm_s_arithmetic_agrees():
+    z, affine, unit, _ = case(CUBA)
+    moments, sums = torch.stack([z.mean((0, 1)), z.square().mean((0, 1))]), torch.randn(2, SHAPE[2])
+    results = []
+    for kernels, device in ((cpu, "cpu"), (gpu, DEVICE)):
+        running, own, one = torch.ones(2, SHAPE[2], device=device), affine.to(device), unit.to(device)
+        factors = kernels.magnify(own, running, one, 0.4)
+        settled = kernels.settle(
+            kernels.values(moments.to(device)), own, one, BatchNorm(running, 0.1, factors, 0.4)
+        )
+        given = kernels.values(sums.to(device))
+        pulled = kernels.pull_back(given, given / 9, settled, one, 0.4)
+        results.append([torch.as_tensor(part).cpu() for part in (factors, running, settled, *pulled)])
+    torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
