@@ -89,34 +89,44 @@ class Readout(Layer):
     def _drop(self, features: list[Tensor]) -> list[Tensor]:
         return [*features[:-1], _drop_inputs(features[-1], self.dropout, self.training)]
 
+    def _rounded_weights(self) -> list[Tensor]:
+        factor = self.unit.expand(self.channels)
+        return [quantise(weight, factor, torch.float32, self.divisor) for weight in self._real_weights()]
+
     def weights(self) -> tuple[list[Tensor], Tensor]:
         """The weights of each source and the bias of a step, times `unit`."""
         bias = self.linear.bias * self.unit * self.drive_per_mean
-        if not self.integer:
-            return self._real_weights(), bias
-        factor = self.unit.expand(self.channels)
-        weights = [quantise(weight, factor, torch.float32, self.divisor) for weight in self._real_weights()]
-        return weights, rounded(bias, BIAS_MAX)
+        return (
+            (self._rounded_weights(), rounded(bias, BIAS_MAX))
+            if self.integer
+            else (self._real_weights(), bias)
+        )
 
     def run(self, read: Read) -> Tensor:
         """Scores (clips, outputs), or with a leak (clips, steps, outputs). They are float64 where exact."""
-        (weights, bias), features = self.weights(), self._features(read)
+        features = self._features(read)
         if self.integer and not self.training:
-            drives = bias.double()
-            for x, weight in zip(features, weights, strict=True):
-                drives = drives + (x.sum(2).double() @ weight.double().T * 2.0**self.exponent).floor()
-            scores = leaky_sum(drives, self.kept, SATURATES).double() * VOLTS_PER_DRIVE * self.score_per_volt
-            return scores[-1] if self.leak is None else scores.transpose(0, 1)
-        means = self._drop([_mean(x) if self.leak is None else x.float().mean(2) for x in features])
-        total = bias / self.drive_per_mean
-        for mean, weight in zip(means, weights, strict=True):
-            total = total + functional.linear(mean, weight)
-        scores = total / self.unit
-        return (
-            scores
-            if self.leak is None
-            else leaky_sum(scores / self.held_steps, self.kept, REAL).transpose(0, 1)
+            return self._run_exactly(features)
+        weights = (
+            [weight / self.unit for weight in self._rounded_weights()]
+            if self.integer
+            else self._real_weights()
         )
+        means = self._drop([_mean(x) if self.leak is None else x.float().mean(2) for x in features])
+        scores = functional.linear(means[0], weights[0], self.linear.bias).float()
+        for mean, weight in zip(means[1:], weights[1:], strict=True):
+            scores = scores + functional.linear(mean, weight)
+        if self.leak is None:
+            return scores
+        return leaky_sum(scores / self.held_steps, self.kept, REAL).transpose(0, 1)
+
+    def _run_exactly(self, features: list[Tensor]) -> Tensor:
+        weights, bias = self.weights()
+        drives = bias.double()
+        for x, weight in zip(features, weights, strict=True):
+            drives = drives + (x.sum(2).double() @ weight.double().T * 2.0**self.exponent).floor()
+        scores = leaky_sum(drives, self.kept, SATURATES).double() * VOLTS_PER_DRIVE * self.score_per_volt
+        return scores[-1] if self.leak is None else scores.transpose(0, 1)
 
     def _reach(self, weights: list[Tensor], bias: Tensor) -> float:
         """The furthest that any input can take a step's drive."""
