@@ -67,7 +67,7 @@ class Preprocess(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return "distance" in self.streams or "partner" in self.cues.shown
 
     def unmeasured(self) -> "Preprocess":
-        signals = msgspec.structs.replace(self.signals, means=(), deviations=())
+        signals = msgspec.structs.replace(self.signals, lengths=(), means=(), deviations=())
         return msgspec.structs.replace(
             self, scales=(), landmarks=(), signals=signals, cues=self.cues.unmeasured()
         )
@@ -231,7 +231,9 @@ def check_measured(settings: Preprocess, layout: Layout, dims: int) -> None:
         raise InputError(
             f"These poses need {values} preprocess.signals.means and deviations, or none at all."
         )
-    measured = np.array([*settings.scales, *signals.means, *signals.deviations])
+    if signals.one_skeleton and len(signals.lengths) != len(layout.joints):
+        raise InputError(f"These poses need {len(layout.joints)} preprocess.signals.lengths, or none at all.")
+    measured = np.array([*settings.scales, *signals.lengths, *signals.means, *signals.deviations])
     if not (settings.measured and (abs(measured) < 1e30).all() and all(signals.deviations)):
         raise InputError(
             "preprocess needs a finite scale for each of its streams or signals, or none at all."

@@ -18,6 +18,10 @@ class Signals(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     velocities: Annotated[int, msgspec.Meta(ge=1, le=256)] = 1
     by_joint: bool = True
     """Standardise each joint separately. Otherwise all joints share one mean and deviation."""
+    one_skeleton: bool = False
+    """Give every walker the training walks' mean bone lengths, so that only the bones' directions differ."""
+    lengths: tuple[float, ...] = ()
+    """Those lengths, for the bone of each joint. Training measures them."""
     means: tuple[float, ...] = ()
     """The means of each joint's shape and velocity. Training measures these and the deviations."""
     deviations: tuple[float, ...] = ()
@@ -32,6 +36,11 @@ class Signals(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.shape_channels(dims) + self.velocities * dims
 
     def measured(self, poses: Floats, parents: Integers) -> "Signals":
+        if self.one_skeleton and not self.lengths:
+            lengths = np.linalg.norm(poses - poses.take(parents, 2), axis=3).mean((0, 1), np.float64)
+            return msgspec.structs.replace(self, lengths=_stored(lengths, lengths.shape)).measured(
+                poses, parents
+            )
         values = self._values(poses, parents).astype(np.float64)
         over, size = (0, 1) if self.by_joint else (0, 1, 2), values.shape[2:]
         # A root's bone is always zero, and has only rounding errors to magnify.
@@ -62,11 +71,25 @@ class Signals(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def _values(self, poses: Floats, parents: Integers) -> Floats:
         joints = poses.shape[2]
+        if self.one_skeleton:
+            poses = _with_lengths(poses, parents, np.array(self.lengths, np.float32))
         pose = (np.eye(joints, dtype=np.float32) - np.float32(1 / joints)) @ poses
         bone = poses - poses.take(parents, 2)
         parts = {"pose": pose, "bone": bone, "length": np.sqrt(np.einsum("...i,...i", bone, bone))[..., None]}
         velocity = np.diff(pose, axis=1, prepend=pose[:, :1])
         return np.concatenate([*(parts[part] for part in self.shape), velocity], -1)
+
+
+def _with_lengths(poses: Floats, parents: Integers, lengths: Floats) -> Floats:
+    """Each bone keeps its direction, and each root its place."""
+    joints = np.arange(len(parents))
+    bones = poses - poses.take(parents, 2)
+    bones *= (lengths / np.linalg.norm(bones, axis=3).clip(1e-30))[..., None]
+    bones[:, :, parents == joints] = poses[:, :, parents == joints]
+    above, ancestors = joints, np.eye(len(joints), dtype=np.float32)
+    for _ in joints:
+        ancestors[joints, above := parents[above]] = 1
+    return ancestors @ bones
 
 
 def _stored(values: NDArray[np.float64], size: tuple[int, ...]) -> tuple[float, ...]:

@@ -144,6 +144,7 @@ def _check_settings(settings: Preprocess) -> None:
     unknown = [
         f"preprocess.{name}" for name in others if getattr(settings, name) != getattr(Preprocess(), name)
     ]
+    unknown += ["preprocess.signals.one_skeleton"] * settings.signals.one_skeleton
     unknown += [f'the cue "{cue}"' for cue in settings.cues.shown if cue not in _CUES]
     for name in unknown + [f'the stream "{name}"' for name in settings.streams if name not in _STREAMS]:
         raise InputError(f"The model uses {name}, which the C code does not have. Train without it.")

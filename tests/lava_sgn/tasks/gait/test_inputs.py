@@ -28,6 +28,25 @@ def test_measured_signals_are_standard_whatever_the_unit_of_length():
     np.testing.assert_allclose(metres[:, :, 1:].std((0, 1)), 32, atol=0.2)
 
 
+def test_on_one_skeleton_only_the_directions_of_bones_are_left():
+    # A chain of two bones that hangs from the last joint. The second walker's are 3 and 0.5 times as long.
+    parents, bones = np.array([1, 2, 2]), np.random.default_rng(0).normal(size=(30, 3, 2)).astype(np.float32)
+    bones /= np.linalg.norm(bones, axis=2, keepdims=True)
+    poses = np.stack(
+        [
+            (bones * lengths)[:, ::-1].cumsum(1)[:, ::-1]
+            for lengths in np.float32([[[1], [2], [1]], [[3], [1], [1]]])
+        ]
+    )
+    own, same = (
+        Signals(("pose", "length"), one_skeleton=one).measured(poses, parents) for one in (False, True)
+    )
+    assert same.lengths == pytest.approx((2, 1.5, 0))
+    assert np.ptp(own.encode(poses, parents, 32).astype(int), axis=0).max() > 32
+    inputs = same.encode(poses, parents, 32).astype(int)
+    assert np.ptp(inputs, axis=0).max() <= 1 and inputs[..., :2].std() > 30 and not inputs[..., 2].any()
+
+
 def test_windows_are_consecutive_frames_from_end_to_end(walks):
     dataset = load(walks).take(slice(5, 6))
     (walk,) = dataset.tracks(0)
