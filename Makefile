@@ -20,7 +20,7 @@ test: $(READY)
 	$(BIN)/lava-sgn install-lava
 	$(BIN)/python -m pytest -n 2
 
-# The tests of training once more, in float32, as on a processor that has only AVX2.
+# The tests of training once more, as on a processor that has only AVX2.
 test-avx2: $(READY)
 	$(AVX2) $(BIN)/python -m pytest -n 2 tests/lava_sgn tests/test_docs.py --ignore tests/lava_sgn/data
 

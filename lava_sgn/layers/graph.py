@@ -136,7 +136,7 @@ class Graph(nn.Module):
         """Train with the norms' running statistics, which is the network that is exported."""
         self.frozen = frozen
         for module in self.modules():
-            if isinstance(module, Norm):
+            if isinstance(module, Norm | Readout):
                 module.frozen = frozen
 
     def lower(self, metadata: Mapping[str, Any] | None = None) -> Network:

@@ -64,7 +64,7 @@ class Readout(Layer):
         self.integer, self.steps, self.dropout, self.leak = style.integer, steps, dropout, leak
         self.kept = DECAY_UNIT if leak is None else round(leak * DECAY_UNIT)
         self.held_steps = count_held_steps(self.kept, steps if leak is None else None)
-        self.sites, self.channels = 1, outputs
+        self.sites, self.channels, self.frozen = 1, outputs, False
         self.wires = [source] if extra is None else [source, extra]
         self.linear = nn.Linear(source.channels, outputs)
         self.beta = None if extra is None else nn.Parameter(torch.ones(()))
@@ -107,13 +107,13 @@ class Readout(Layer):
         features = self._features(read)
         if self.integer and not self.training:
             return self._run_exactly(features)
-        weights = (
-            [weight / self.unit for weight in self._rounded_weights()]
-            if self.integer
-            else self._real_weights()
-        )
+        weights, bias = self._real_weights(), self.linear.bias
+        if self.integer:
+            weights = [weight / self.unit for weight in self._rounded_weights()]
+            if self.frozen:  # until then, rounding the bias would only cost time
+                bias = self.weights()[1] / (self.unit * self.drive_per_mean)
         means = self._drop([_mean(x) if self.leak is None else x.float().mean(2) for x in features])
-        scores = functional.linear(means[0], weights[0], self.linear.bias).float()
+        scores = functional.linear(means[0], weights[0], bias).float()
         for mean, weight in zip(means[1:], weights[1:], strict=True):
             scores = scores + functional.linear(mean, weight)
         if self.leak is None:

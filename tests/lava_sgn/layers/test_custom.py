@@ -248,3 +248,25 @@ def test_a_chain_is_written_as_stock_netx(name, bits, tmp_path):
     assert write(graph.lower(), tmp_path / "model.net") == "netx"
     voltages = simulate(read(tmp_path / "model.net"), inputs.numpy()).voltages
     np.testing.assert_array_equal(graph.eval()(inputs).detach(), voltages * graph.readout.score_per_volt)
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.parametrize("neurons", ["slayer", "float", "relu"])
+@pytest.mark.parametrize("name", SKETCHES)
+def test_16_bit_training_follows_float32(name, neurons, frozen):
+    graph, inputs = prime(SKETCHES[name](), Style(neurons, leak=0.4), 12, clips=40)
+    graph.freeze(frozen)
+    compact = copy.deepcopy(graph)
+    compact.compact = True
+    results = []
+    for model in (graph, compact):
+        torch.manual_seed(0)
+        results.append(differentiate(model, inputs))
+    (emitted, gradients), (compact_emitted, compact_gradients) = results
+    assert compact_emitted["input"].dtype == torch.bfloat16
+    for layer in emitted.keys() - {"readout"}:
+        assert ((emitted[layer] > 0) != (compact_emitted[layer] > 0)).float().mean() < 0.05, layer
+    flat, compact_flat = (
+        torch.cat([g.flatten() for g in each.values()]) for each in (gradients, compact_gradients)
+    )
+    assert functional.cosine_similarity(flat, compact_flat, 0) > 0.95

@@ -52,7 +52,7 @@ def test_a_clip_does_not_depend_on_its_batch(settings):
 
 
 def test_frozen_training_runs_the_exported_network():
-    graph, inputs = primed(SMALL_EDGE | {"edge.dropout": 0})
+    graph, inputs = primed(SMALL_EDGE | {"edge.dropout": 0, "precision": "fp32"})
     graph.freeze()
     torch.testing.assert_close(graph.train()(inputs).double(), graph.eval()(inputs), rtol=0, atol=1e-5)
 
