@@ -86,9 +86,10 @@ def _with_lengths(poses: Floats, parents: Integers, lengths: Floats) -> Floats:
     bones = poses - poses.take(parents, 2)
     bones *= (lengths / np.linalg.norm(bones, axis=3).clip(1e-30))[..., None]
     bones[:, :, parents == joints] = poses[:, :, parents == joints]
-    above, ancestors = joints, np.eye(len(joints), dtype=np.float32)
+    above, ancestors = parents, np.eye(len(joints), dtype=np.float32)
     for _ in joints:
-        ancestors[joints, above := parents[above]] = 1
+        ancestors[joints, above] = 1
+        above = parents[above]
     return ancestors @ bones
 
 

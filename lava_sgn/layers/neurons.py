@@ -94,8 +94,8 @@ class Neurons(nn.Module):
             if self.stock:
                 return stock.fire(self.cuba, self.dynamics, self.unit.item(), z.float(), affine, feedback)
             drive = (z * affine[0]).flatten(1, 2)
-            emitted = backend(z).recur(drive, affine[1], feedback, self.unit, self.dynamics)
-        return emitted.view(z.shape).to(z.dtype)
+            looped: Tensor = backend(z).recur(drive, affine[1], feedback, self.unit, self.dynamics)
+        return looped.view(z.shape).to(z.dtype)
 
     def _current(self, z: Tensor) -> Tensor:
         if not self.dynamics.current_kept:

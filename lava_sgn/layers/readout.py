@@ -107,7 +107,8 @@ class Readout(Layer):
         features = self._features(read)
         if self.integer and not self.training:
             return self._run_exactly(features)
-        weights, bias = self._real_weights(), self.linear.bias
+        weights = self._real_weights()
+        bias: Tensor = self.linear.bias
         if self.integer:
             weights = [weight / self.unit for weight in self._rounded_weights()]
             if self.frozen:  # until then, rounding the bias would only cost time

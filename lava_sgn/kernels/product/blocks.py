@@ -75,7 +75,7 @@ def _copy(source: Block, target: int, pitch: int, rows: int) -> None:
 
 @kernel
 def fetch(
-    matrix: Block, transposed: bool, row: int, column: int, target: Block, spare: int, spare_pitch: int
+    matrix: Block, transposed: int, row: int, column: int, target: Block, spare: int, spare_pitch: int
 ) -> Block:
     """The block of `matrix`, or of its transpose, that starts at (row, column), padded to whole vectors.
 
@@ -96,7 +96,7 @@ def fetch(
 
 
 @kernel
-def _scale_for(largest: int, bits: int) -> tuple[int, float]:
+def _scale_for(largest: int, bits: int) -> tuple[int, np.float32]:
     """The power of two, as bfloat16, that gives the `largest` bfloat16 so many bits, and its inverse."""
     exponent = max(largest >> 7, bits)
     inverse = np.int32((exponent - bits + 1) << 23).view(np.float32)
@@ -104,7 +104,7 @@ def _scale_for(largest: int, bits: int) -> tuple[int, float]:
 
 
 class Rounded(NamedTuple):
-    step: float
+    step: np.float32
     """What 1 stands for."""
     nonzero: int
     shift: int

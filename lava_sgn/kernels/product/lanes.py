@@ -64,7 +64,7 @@ def add_scaled(_: Any, address: Any, sums: Any, scales: Any, keep: Any) -> Any:
 def interleave(_: Any, first: Any, second: Any) -> Any:
     order = [lane // 2 + lane % 2 * first.count for lane in range(2 * first.count)]
     kind = Lanes(first.bits, 2 * first.count)
-    return kind(first, second), lambda _, builder, __, args: pick(builder, *args, order)
+    return kind(first, second), lambda _, builder, __, args: pick(builder, args[0], args[1], order)
 
 
 @intrinsic

@@ -159,7 +159,7 @@ def _run_task(job: _Job, part: int, column: int, row_task: int) -> int:
 def _run(fields: Any) -> None:
     groups = -(-fields[7] // _COLUMNS)
     for task in prange(fields[11] * groups * fields[12]):
-        job, index = _Job(*fields), np.int64(task)
+        job, index = _Job(*fields), int(np.int64(task))
         part, group = divmod(index // job.row_tasks, groups)
         _run_task(job, part, group * _COLUMNS, index % job.row_tasks)
 

@@ -10,12 +10,12 @@ import msgspec
 import nir
 import numpy as np
 import pytest
-from lava_sgn.data.cues import Cues
 from typer.testing import CliRunner
 
 import lava_sgn
 from lava_sgn.card import FORMAT_VERSION, Card, InputShape
 from lava_sgn.cli.app import app
+from lava_sgn.data.cues import Cues
 from lava_sgn.data.layout import NO_SKELETON
 from lava_sgn.data.load import load_clips
 from lava_sgn.data.preprocess import Preprocess, with_scales
