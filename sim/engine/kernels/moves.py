@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from sim.engine.kernels.neurons import BYTES, INTS, SHORTS, bias_at, count
+from sim.engine.kernels.neurons import BYTES, INTS, LANES, SHORTS, bias_at, count
 from sim.engine.kernels.ops import WIDE, Span
 from sim.engine.kernels.vectors import Lanes, bits_of, ints, kernel, load, resize, splat, store, where
 
-_BYTE = Lanes(8, 1)
+_BYTE, _BYTES = Lanes(8, 1), Lanes(8, WIDE)
 
 
 @kernel
@@ -16,7 +16,7 @@ def copy(op: Any, span: Span) -> None:
     source = op.source + span.clip * op.clip_stride + span.site * span.channels * size
     for step in range(span.steps):
         row, drive = source + (span.step + step) * op.source_stride, span.drive + step * span.drive_stride
-        for lane in range(0, span.sites * span.channels, WIDE):
+        for lane in range(0, span.sites * span.channels, LANES):
             if size == 1:
                 values = resize(INTS, load(BYTES, row + lane))
             elif size == 2:
@@ -42,7 +42,7 @@ def gather(op: Any, span: Span) -> None:
 def emit(op: Any, span: Span) -> None:
     """Write drive + bias to the target. What int16 cannot hold goes to the high plane, if there is one."""
     size, stride, high = op.target_size, op.target_stride, op.high
-    for lane in range(0, span.sites * span.channels, WIDE):
+    for lane in range(0, span.sites * span.channels, LANES):
         neuron, events = span.site * span.channels + lane, splat(INTS, 0)
         bias = bias_at(op, span, lane) if op.bias else events
         target, seen = op.target + span.step * stride + size * neuron, events
@@ -61,7 +61,7 @@ def emit(op: Any, span: Span) -> None:
         count(op, span, neuron, events)
         if high:
             inside = span.sites * span.channels - lane
-            if bits_of((seen >> 16) != 0) & (-1 if inside >= WIDE else (1 << inside) - 1):
+            if bits_of((seen >> 16) != 0) & (-1 if inside >= LANES else (1 << inside) - 1):
                 ints(op.wide)[0] = 1
             for step in range(span.steps if ints(op.wide)[0] else 0):
                 values = load(INTS, span.drive + step * span.drive_stride + 4 * lane) + bias
@@ -78,9 +78,9 @@ def sum_spikes(op: Any, span: Span) -> None:
             target = op.target + step * op.target_stride + site * span.channels
             first, end = starts[site], starts[site + 1]
             for lane in range(0, span.channels, WIDE):
-                spikes = load(BYTES, target + lane) if adds else splat(BYTES, 0)
+                spikes = load(_BYTES, target + lane) if adds else splat(_BYTES, 0)
                 for tap in range(first, end):
-                    spikes += load(BYTES, source + taps[2 * tap] + lane)
+                    spikes += load(_BYTES, source + taps[2 * tap] + lane)
                 store(target + lane, spikes)
 
 
@@ -94,6 +94,6 @@ def record(op: Any, span: Span) -> None:
         source = op.source + (span.step + step) * op.source_stride
         target = op.target + span.clip * op.clip_stride + (span.step + step) * size
         for byte in range(0, size - WIDE + 1, WIDE):
-            store(target + byte, load(BYTES, source + byte))
+            store(target + byte, load(_BYTES, source + byte))
         for byte in range(size - size % WIDE, size):
             store(target + byte, load(_BYTE, source + byte))

@@ -1,12 +1,14 @@
-"""Neurons. Each kernel takes WIDE of them through a whole window, with their state in registers."""
+"""Neurons. Each kernel takes LANES of them through a whole window, with their state in registers."""
 
 from typing import Any
 
 from netx_export.nodes import STATE_LIMIT, STATE_SHIFT
 from sim.engine.kernels.ops import WIDE, Span
+from sim.engine.kernels.tile import REGISTER_BYTES
 from sim.engine.kernels.vectors import Lanes, Vector, bits_of, kernel, load, resize, splat, store, where
 
-INTS, SHORTS, BYTES = Lanes(32, WIDE), Lanes(16, WIDE), Lanes(8, WIDE)
+LANES = WIDE if REGISTER_BYTES == 64 else 16
+INTS, SHORTS, BYTES = Lanes(32, LANES), Lanes(16, LANES), Lanes(8, LANES)
 DELTA, SIGMA, SIGMA_DELTA = range(3)
 
 
@@ -43,19 +45,19 @@ def _cuba_in_range(op: Any, span: Span, lane: int, neuron: int) -> bool:
     keep, shift, limit, threshold = op.quick_keep, op.quick_shift, op.quick_limit, op.threshold
     target, stride = op.target + span.step * op.target_stride + neuron, op.target_stride
     v, bias, spikes = _recall(op.state + 4 * neuron, span), bias_at(op, span, lane), splat(INTS, 0)
-    seen, fired, shifts = v + limit, spikes != 0, splat(INTS, shift)
+    seen, shifts = v + limit, splat(INTS, shift)
     for step in range(span.steps):
-        # The reset is applied last, so that the decay need not wait for the comparison.
         kept = (v * keep + ((v >> 31) & ((1 << shift) - 1))) >> shifts
         v = (load(INTS, span.drive + step * span.drive_stride + 4 * lane) << STATE_SHIFT) + bias
-        v = where(fired, v, v + kept)
+        v += kept
         seen |= v + limit
         fired = v > threshold
         store(target + step * stride, resize(BYTES, fired) & 1)
         spikes = where(fired, spikes + 1, spikes)
+        v = where(fired, splat(INTS, 0), v)
     if bits_of((seen & (-2 * limit)) != 0):
         return False
-    store(op.state + 4 * neuron, where(fired, splat(INTS, 0), v))
+    store(op.state + 4 * neuron, v)
     count(op, span, neuron, spikes)
     return True
 
@@ -82,7 +84,7 @@ def _cuba_in_full(op: Any, span: Span, lane: int, neuron: int) -> None:
 
 @kernel
 def cuba(op: Any, span: Span) -> None:
-    for lane in range(0, span.sites * span.channels, WIDE):
+    for lane in range(0, span.sites * span.channels, LANES):
         neuron = span.site * span.channels + lane
         if not (op.quick_limit and _cuba_in_range(op, span, lane, neuron)):
             _cuba_in_full(op, span, lane, neuron)
@@ -90,7 +92,7 @@ def cuba(op: Any, span: Span) -> None:
 
 @kernel
 def sigma_delta(op: Any, span: Span) -> None:
-    for lane in range(0, span.sites * span.channels, WIDE):
+    for lane in range(0, span.sites * span.channels, LANES):
         neuron = span.site * span.channels + lane
         voltage = op.state + 4 * neuron
         sigma, sent = _recall(voltage, span), _recall(voltage + op.state_stride, span)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 WIDE = 64
-"""Lanes that element-wise kernels take at once. Rows are padded to it, and each span starts on a multiple."""
+"""The most lanes that a kernel takes at once. Rows are padded to it, and each span starts on a multiple."""
 
 
 class Kind(IntEnum):
