@@ -1,4 +1,4 @@
-"""What users stored with format version 1 still opens, and gives the same answers. Never make these again."""
+"""What users stored with each format version still opens, and gives the same answers. Never make these again."""
 
 import json
 from pathlib import Path
@@ -10,6 +10,8 @@ from lava_sgn.stored import open_model
 
 STORED = Path(__file__).with_name("fixtures") / "v1"
 ANSWERS = json.loads((STORED / "answers.json").read_text())
+STORED_2 = STORED.with_name("v2")
+ANSWERS_2 = json.loads((STORED_2 / "answers.json").read_text())
 
 
 @pytest.mark.parametrize(
@@ -28,3 +30,20 @@ def test_a_gallery():
     assert {key: found["matches"][0][key] for key in ("person", "distance")} == pytest.approx(
         ANSWERS["people.gallery"]
     )
+
+
+@pytest.mark.parametrize(
+    ("model", "clip"), [("run", "v1/wave.npy"), ("chain.net", "v1/wave.npy"), ("own.net", "v2/signal.npy")]
+)
+def test_a_model_of_version_2(model, clip):
+    """`own.net` is a user's graph for arrays, with delays, recurrence and a lasting current."""
+    (prediction,) = lava_sgn.predict(STORED_2 / model, STORED.parent / clip).predictions
+    assert prediction.label == ANSWERS_2[model]["label"]
+    assert prediction.scores == pytest.approx(ANSWERS_2[model]["scores"], abs=1e-9)
+    assert open_model(STORED_2 / model).card.format_version == 2
+
+
+def test_a_live_model_of_version_2():
+    found = lava_sgn.predict(STORED_2 / "live.net", STORED_2 / "recording.npy").predictions
+    for prediction, answer in zip(found, ANSWERS_2["live.net"], strict=True):
+        assert {key: prediction[key] for key in answer} == pytest.approx(answer, abs=1e-9)
