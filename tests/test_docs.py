@@ -103,3 +103,11 @@ def test_the_table_of_settings_has_every_key_and_its_default():
         del defaults["preprocess"]["cues"][measured]
     for section in ("preprocess", "augment", "loss", "optimiser", "neuron", "edge", "signal"):
         assert documented[section] == defaults[section]
+
+
+def test_the_table_of_a_live_models_settings():
+    rows = re.findall(
+        r"^\| `(live\.[a-z_]+)` \| `(.*?)` \|", (ROOT / "docs/live.md").read_text(), re.MULTILINE
+    )
+    documented = merged([parse_assignments(map("=".join, rows))])
+    assert documented["live"] == own_settings(resolve({"model": "live"}))["live"]
