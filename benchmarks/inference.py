@@ -21,10 +21,10 @@ import torch
 import lava_sgn
 from benchmarks import cases, peer, stock_netx, turns
 from lava_sgn.cli.app import keep_freed_memory
+from lava_sgn.kernels.fused import has_bfloat16
 from lava_sgn.measure.workload import open_workload
 from lava_sgn.stored import transfer
 from lava_sgn.stored.build import build
-from lava_sgn.training.devices import has_bfloat16
 from netx_export.files import read, slayer_inputs
 from netx_export.lava_import import install
 from sim.lava_run.supervisor import supervised

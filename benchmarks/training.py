@@ -24,6 +24,7 @@ from benchmarks.stock_slayer import StockModel
 from lava_sgn.cli.app import keep_freed_memory
 from lava_sgn.jobs.prepare import Request, plan_training, prepare
 from lava_sgn.kernels.dynamics import CUBA
+from lava_sgn.kernels.fused import has_bfloat16
 from lava_sgn.stored import transfer
 from lava_sgn.stored.build import build
 from lava_sgn.stored.folder import RunFolder
@@ -47,7 +48,12 @@ def choose_rivals_precision(options):
     if options.precision != "auto":
         return options.precision
     cuda = options.device != "cpu" and torch.cuda.is_available()
-    return "bf16" if (torch.cuda.is_bf16_supported(False) if cuda else devices.has_bfloat16()) else "fp32"
+    return "bf16" if (torch.cuda.is_bf16_supported(False) if cuda else has_bfloat16()) else "fp32"
+
+
+def run_plainly(model, precision, inputs):
+    with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bf16"):
+        return model(inputs).float()
 
 
 class Contender:
@@ -61,6 +67,9 @@ class Contender:
         Schedule(self.fabric, graph, objective, config).begin()
         self.model = CONTENDERS[name](graph)
         self.step = Step(self.fabric, self.model, objective, config.optimiser, replay=name != "stock SLAYER")
+        if name != "ours" and self.fabric.device.type == "cpu":  # ours goes round Fabric's wrappers there too
+            self.step.forward = partial(run_plainly, self.model, precision)
+            self.step._backward = torch.Tensor.backward
         schedule = Schedule(self.fabric, self.model, objective, config)
         self.batches = (item for _ in itertools.count() for item in schedule.epoch(config.epochs // 2 + 1))
         self.between = []

@@ -61,9 +61,9 @@ def _methods() -> dict[type, dict[str, Callable[[Any, Tensor], Any]]]:
     lava, loops = slayer(), slayer_loops
     neuron, delay, recurrent = lava.neuron.cuba.Neuron, lava.axon.Delay, lava.block.cuba.Recurrent
     cuba, synapse = lava.block.cuba, lava.synapse.Dense
-    blocks = {kind: {"forward": loops.run_block} for kind in (cuba.Dense, cuba.Conv, cuba.Pool)}
     recurrence = SimpleNamespace(custom_recurrent=loops.recur)
-    return blocks | {
+    return {
+        **{kind: {"forward": loops.run_block} for kind in (cuba.Dense, cuba.Conv, cuba.Pool)},
         synapse: {"forward": _rebind(synapse.forward, F=slayer_synapse)},
         neuron: {
             "forward": loops.fire,

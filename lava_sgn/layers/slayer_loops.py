@@ -122,7 +122,8 @@ class _Fire(torch.autograd.Function):
         ctx.neurons = np.stack([_kept(decay, z) for decay in decays]), as_array(states), scale, level, late
         ctx.surrogate = tuple(map(np.float32, surrogate))
         ctx.save_for_backward(drives, *decays)
-        time_last.fire(as_array(drives), *ctx.neurons, ctx.surrogate[0], as_array(spikes.flatten(1, -2)))
+        arguments = as_array(drives), *ctx.neurons, ctx.surrogate[0], as_array(spikes.flatten(1, -2))
+        time_last.fire(*arguments)
         return spikes
 
     @staticmethod
@@ -130,7 +131,7 @@ class _Fire(torch.autograd.Function):
         drives, *decays = ctx.saved_tensors
         at_z, at_decays = torch.empty_like(drives), drives.new_zeros((2, *drives[:, 0].shape))
         given, found = map(as_array, (_by_step(grad), drives)), map(as_array, (at_z, at_decays))
-        time_last.fire_back(*given, *ctx.neurons, ctx.surrogate, *found)
+        time_last.fire_back(*[*given, *ctx.neurons, ctx.surrogate, *found])
         return at_z.mT.view(grad.shape), None, None, *map(_sum_for_each, decays, at_decays)
 
 
