@@ -1,4 +1,4 @@
-"""What users stored with each format version still opens, and gives the same answers. Never make these again."""
+"""What was stored with each format version still opens, with the same answers. Never make these again."""
 
 import json
 from pathlib import Path

@@ -284,3 +284,11 @@ def test_walks_are_as_far_apart_as_in_python(unit_windows, tmp_path):
         assert library.sgn_threshold(people, walks, ctypes.c_float(0.025)) == pytest.approx(
             threshold, rel=1e-3
         )
+
+
+def test_a_users_own_graph_with_delays_and_recurrence(tmp_path):
+    stored = ZOO.with_name("tests") / "fixtures/v2"
+    model, clip = lava_sgn.open_model(stored / "own.net"), np.load(stored / "signal.npy")
+    program, clips = build_example(model, tmp_path), [clip, clip[::-1].copy()]
+    labels = [one.label for one in lava_sgn.predict(model, clips).predictions]
+    assert [run_example(program, one).strip() for one in clips] == labels and len(set(labels)) == 2
