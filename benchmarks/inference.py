@@ -38,7 +38,6 @@ SIZES = {
     "live": (512, 2, (16, 64, 256), (64,)),
     "recurrent": (1024, 4, (32, 128, 512), (128,)),
 }
-CHAINS = ("edge", "other-edge", "live")
 LAVA_ROUNDS, STREAM_STEPS = 3, 64
 RIVALS = ("compiled", "eager", "lava")
 
@@ -94,7 +93,8 @@ def measure(network, inputs, peers, lava_clips, netx_jobs, options):
             column[row] = 1 / statistics.median(seconds[label])
     for row, label in rows.items():
         if label:
-            column[f"**times as fast as {row}**"] = turns.compare(seconds[label], seconds["the engine"])
+            ratio = turns.compare(seconds[label], seconds["the engine"], in_turns=label in runs)
+            column[f"**times as fast as {row}**"] = ratio
     events = [result.activity.events[n.name] for n in network.populations if network.emits_spikes(n.name)]
     return column | {
         "SpikingJelly's fastest way": (shown[1] or "").removeprefix("SpikingJelly, "),
@@ -112,9 +112,9 @@ def measure_case(name, folder, options):
         inputs = inputs[0, starts[:, None] + np.arange(STREAM_STEPS)]
     else:
         inputs = inputs[rng.integers(len(inputs), size=clips)]
-    jobs = {}
-    if name in CHAINS:
-        file = lava_sgn.export(case.model, folder / f"{name}.net").file
+    jobs, file = {}, folder / f"{name}.net"
+    # Stock netx loads a recurrent block, but has no model to run it.
+    if lava_sgn.export(case.model, file).format == "netx" and name != "recurrent":
         clip = inputs[0].reshape(inputs.shape[1], -1).T
         job = partial(stock_netx.time_clips, file, clip, network.input.bits)
         jobs = {"dense": partial(job, False), "sparse": partial(job, True)}

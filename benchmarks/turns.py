@@ -60,12 +60,12 @@ def find_fastest(seconds, prefix):
     return min(names, key=lambda name: statistics.median(seconds[name]), default=None)
 
 
-def compare(theirs, ours):
+def compare(theirs, ours, in_turns=True):
     """How many times as fast we are: the median of the rounds, and the lowest and the highest.
 
     If the two did not take turns, each round of theirs is set against each of ours.
     """
-    pairs = zip(theirs, ours, strict=True) if len(theirs) == len(ours) else itertools.product(theirs, ours)
+    pairs = zip(theirs, ours, strict=True) if in_turns else itertools.product(theirs, ours)
     ratios = [slow / fast for slow, fast in pairs]
     return {"median": statistics.median(ratios), "lowest": min(ratios), "highest": max(ratios)}
 
