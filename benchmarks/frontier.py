@@ -1,5 +1,7 @@
 """Draw the README's plot and write the rivals' table in docs/energy.md, from the profiles in zoo/profiles.
 
+The plot has the means of the seeds in zoo/accuracy.json, which accuracy.py writes.
+
 With --data, those are counted again first. The networks that the zoo lacks are then trained, in about five
 minutes, unless --runs has them already.
 """
@@ -8,6 +10,7 @@ import argparse
 import json
 import re
 from pathlib import Path
+from statistics import fmean
 
 from matplotlib.figure import Figure
 
@@ -75,8 +78,12 @@ def format_table():
 
 def draw_plot():
     points = [("paper", name, *figures) for name, figures in PAPER.items()]
+    seeds = json.loads((ROOT / "zoo/accuracy.json").read_text())["nw-ucla"]
     for name, profile in read_profiles("nw-ucla").items():
-        points.append((profile["built_from"], name, 100 * profile["accuracy"], profile["energy_uj"]["45nm"]))
+        runs = list(seeds.get(name, {0: profile | {"energy_uj": profile["energy_uj"]["45nm"]}}).values())
+        accuracy, energy = (fmean(run[key] for run in runs) for key in ("accuracy", "energy_uj"))
+        title = name if len(runs) > 1 else f"{name} (one seed)"
+        points.append((profile["built_from"], title, 100 * accuracy, energy))
     figure = Figure(figsize=(8, 4.4), layout="constrained")
     axes = figure.subplots()
     for kind, (label, colour, marker) in STYLES.items():
@@ -86,12 +93,14 @@ def draw_plot():
         face = colour if kind == "slayer" else "none"
         axes.scatter(energies, accuracies, label=label, marker=marker, edgecolors=colour, facecolors=face)
         for name, accuracy, energy in own:
-            offset = (0, -13) if kind == "slayer" or name == "MK-SGN" else (0, 7)
+            offset = (0, -13) if kind == "relu" or name == "MK-SGN" else (0, 7)
             axes.annotate(
                 name, (energy, accuracy), offset, textcoords="offset points", ha="center", fontsize=8
             )
     axes.set(
-        xscale="log", xlabel="energy a clip at 45 nm, µJ", ylabel="accuracy on NW-UCLA, % (ours: seed 0)"
+        xscale="log",
+        xlabel="energy a clip at 45 nm, µJ",
+        ylabel="accuracy on NW-UCLA, % (ours: means of seeds)",
     )
     axes.margins(0.1)
     axes.grid(alpha=0.2)

@@ -1,8 +1,15 @@
+import json
+
 import numpy as np
 
-from benchmarks.accuracy import as_series, describe
+from benchmarks.accuracy import ROOT, as_series, describe, make_table
 from lava_sgn.data.load import load
 from tests.changed_clips import meetings
+
+
+def test_the_table_in_the_docs_is_that_of_the_stored_results():
+    table = make_table(json.loads((ROOT / "zoo/accuracy.json").read_text()))
+    assert table.count("\n") == 10 and table in (ROOT / "docs/results.md").read_text("utf-8")
 
 
 def test_an_interval_is_students_and_fewer_seeds_are_named():
