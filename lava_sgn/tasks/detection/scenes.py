@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from lava_sgn.data.augment import Augment
 from lava_sgn.data.dataset import Dataset
+from netx_export.compiled import cached_njit
 
 _ACTION_SHARE, _FROZEN_SHARE = 0.75, 0.1
 _WARP_KNOTS = 6
@@ -35,8 +36,7 @@ class Scenes:
     def _times(self, frames: int, pace: float, rng: np.random.Generator) -> NDArray[np.float64]:
         """From 0, at a random and varying pace."""
         knots = self.speed * rng.uniform(-1, 1) + self.settings.warp * rng.uniform(-1, 1, _WARP_KNOTS)
-        paces = pace * np.exp(np.interp(np.arange(frames), np.linspace(0, frames, _WARP_KNOTS), knots))
-        return np.asarray(np.cumsum(paces) - paces[0])
+        return _add_up_paces(frames, float(pace), knots)
 
     def _track(self, clip: int, rng: np.random.Generator) -> tuple[int, int]:
         """The first row and the length of one of a clip's people."""
@@ -45,12 +45,39 @@ class Scenes:
         return int(first), int(count)
 
 
+@cached_njit()
+def _add_up_paces(frames: int, pace: float, knots: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The time of each frame, with the logarithm of the pace interpolated between the `knots`."""
+    times = np.zeros(frames)
+    for frame in range(1, frames):
+        place = frame * (len(knots) - 1) / frames
+        knot = int(place)
+        times[frame] = times[frame - 1] + pace * np.exp(
+            knots[knot] + (place - knot) * (knots[knot + 1] - knots[knot])
+        )
+    return times
+
+
+@cached_njit()
+def _find_rows(
+    first: int, count: int, times: NDArray[np.float64]
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    rows, blend = np.empty((len(times), 2), np.int64), np.empty(len(times))
+    for frame in range(len(times)):
+        time = min(max(times[frame], 0.0), count - 1.0)
+        before = int(time)
+        rows[frame, 0], rows[frame, 1], blend[frame] = (
+            first + before,
+            first + min(before + 1, count - 1),
+            time - before,
+        )
+    return rows, blend
+
+
 def _play(first: int, count: int, times: NDArray[np.float64], shows: int = -1) -> Scene:
     """A track at those times. Before its start and after its end it stands still."""
-    times = times.clip(0, count - 1)
-    before = times.astype(np.int64)
-    rows = first + np.stack([before, np.minimum(before + 1, count - 1)], axis=1)
-    return Scene(rows, times - before, np.full(len(times), shows), np.zeros(len(times), bool))
+    rows, blend = _find_rows(first, count, times)
+    return Scene(rows, blend, np.full(len(times), shows), np.zeros(len(times), bool))
 
 
 def freeze_some(scene: Scene, rng: np.random.Generator) -> Scene:
@@ -149,7 +176,8 @@ class JoinedScenes(Scenes):
         """A pause, a smooth change from one's last pose to the other's first, and another pause."""
         pauses = (frames * rng.uniform(0, 0.4, 2) ** 2).astype(int)
         length = int(frames * rng.uniform(0.04, 0.25)) + 1
-        blend = np.pad((1 - np.cos(np.linspace(0, np.pi, length + 2))) / 2, pauses, "edge")
+        rise = (np.arange(pauses.sum() + length + 2) - pauses[0]) / (length + 1)
+        blend = (1 - np.cos(np.pi * np.minimum(np.maximum(rise, 0), 1))) / 2
         ends = before.rows[-1, round(before.blend[-1])], after.rows[0, round(after.blend[0])]
-        rows = np.tile(ends, (len(blend), 1))
+        rows = np.full((len(blend), 2), ends)
         return [Scene(rows, blend, np.full(len(blend), -1), np.ones(len(blend), bool))]
