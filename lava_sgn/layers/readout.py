@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lava_sgn.kernels.dynamics import REAL, SATURATES, VOLTS_PER_DRIVE
-from lava_sgn.kernels.fused import leaky_sum, quantise, rounded
+from lava_sgn.kernels.fused import is_compact, leaky_sum, quantise, rounded, weigh
 from lava_sgn.layers import widths
 from lava_sgn.layers.mixing import Flattened
 from lava_sgn.layers.neurons import Style
@@ -89,34 +89,36 @@ class Readout(Layer):
     def _drop(self, features: list[Tensor]) -> list[Tensor]:
         return [*features[:-1], _drop_inputs(features[-1], self.dropout, self.training)]
 
-    def _rounded_weights(self) -> list[Tensor]:
-        factor = self.unit.expand(self.channels)
-        return [quantise(weight, factor, torch.float32, self.divisor) for weight in self._real_weights()]
+    def _round(self, weight: Tensor) -> Tensor:
+        return (
+            quantise(weight, self.unit.expand(self.channels), torch.float32, self.divisor)
+            if self.integer
+            else weight
+        )
 
     def weights(self) -> tuple[list[Tensor], Tensor]:
         """The weights of each source and the bias of a step, times `unit`."""
         bias = self.linear.bias * self.unit * self.drive_per_mean
-        return (
-            (self._rounded_weights(), rounded(bias, BIAS_MAX))
-            if self.integer
-            else (self._real_weights(), bias)
-        )
+        return list(map(self._round, self._real_weights())), rounded(bias, BIAS_MAX) if self.integer else bias
+
+    def _product(self, x: Tensor, weight: Tensor) -> Tensor:
+        if is_compact(x):
+            return weigh(
+                x, weight, self.unit.expand(self.channels), self.divisor if self.integer else None
+            ).float()
+        return functional.linear(x, self._round(weight)).float()
 
     def run(self, read: Read) -> Tensor:
         """Scores (clips, outputs), or with a leak (clips, steps, outputs). They are float64 where exact."""
         features = self._features(read)
         if self.integer and not self.training:
             return self._run_exactly(features)
-        weights = self._real_weights()
-        bias: Tensor = self.linear.bias
-        if self.integer:
-            weights = [weight / self.unit for weight in self._rounded_weights()]
-            if self.frozen:  # until then, rounding the bias would only cost time
-                bias = self.weights()[1] / (self.unit * self.drive_per_mean)
-        means = self._drop([_mean(x) if self.leak is None else x.float().mean(2) for x in features])
-        scores = functional.linear(means[0], weights[0], bias).float()
-        for mean, weight in zip(means[1:], weights[1:], strict=True):
-            scores = scores + functional.linear(mean, weight)
+        scores: Tensor = self.linear.bias
+        if self.integer and self.frozen:  # until then, rounding the bias would only cost time
+            scores = self.weights()[1] / (self.unit * self.drive_per_mean)
+        means = self._drop([_mean(x) if self.leak is None else _mean_of_sites(x) for x in features])
+        for mean, weight in zip(means, self._real_weights(), strict=True):
+            scores = torch.addcdiv(scores, self._product(mean, weight), self.unit)
         if self.leak is None:
             return scores
         return leaky_sum(scores / self.held_steps, self.kept, REAL).transpose(0, 1)
@@ -224,6 +226,10 @@ def _drop_inputs(x: Tensor, share: float, training: bool) -> Tensor:
     if x.ndim == 2:
         return functional.dropout(x, share, training)
     return x * functional.dropout(torch.ones_like(x[0]), share, training)
+
+
+def _mean_of_sites(x: Tensor) -> Tensor:
+    return x.squeeze(2) if x.shape[2] == 1 else x.mean(2, dtype=torch.float32)
 
 
 def _mean(x: Tensor) -> Tensor:

@@ -7,14 +7,36 @@ import numpy as np
 from lava_sgn.kernels.product.blocks import Block, Rounded
 from lava_sgn.kernels.product.lanes import SHORTS, WIDTH, add_scaled, interleave
 from lava_sgn.kernels.scalars import pointer
-from sim.engine.kernels.tile import BLOCK, REGISTER_BYTES, ROWS, add_shorts, empty_tile
-from sim.engine.kernels.vectors import Lanes, Vector, bits_of, kernel, load, ones_in, splat, store, where
+from sim.engine.kernels.tile import (
+    BLOCK,
+    REGISTER_BYTES,
+    ROWS,
+    SUMS,
+    TAKES_SIGNED_BYTES,
+    add_bytes,
+    add_shorts,
+    empty_tile,
+)
+from sim.engine.kernels.vectors import (
+    Lanes,
+    Vector,
+    bits_of,
+    kernel,
+    load,
+    ones_in,
+    resize,
+    splat,
+    store,
+    where,
+)
 
 BIT_POSITIONS = np.array(
     [sorted(range(8), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.int16
 )
 """For each byte, the positions of its set bits, and then the others."""
-_EIGHT, _COLUMNS = Lanes(16, 8), Lanes(16, BLOCK)
+EVENTS, DENSE_BYTES, DENSE_SHORTS = range(3)
+"""The ways to multiply. The first two take the right factor as bytes, at half of its scale."""
+_EIGHT, _COLUMNS, _BYTES, _WORDS = Lanes(16, 8), Lanes(16, BLOCK), Lanes(8, WIDTH), Lanes(32, WIDTH)
 _FITS_16_BITS, _MOST_PEAK = 256, 8
 _DENSE_PER_CYCLE, _LISTING_CYCLES, _EVENT_CYCLES = min(REGISTER_BYTES, 2 * BLOCK + 8), 0.4, 6
 
@@ -26,11 +48,14 @@ def _panel_width(columns: int) -> int:
 
 
 @kernel
-def events_pay(left: Block, rounded: Rounded, columns: int) -> bool:
-    """By the cycles that one value of `left` takes either way, at the share of them that are not 0."""
+def choose_way(left: Block, rounded: Rounded, columns: int) -> int:
+    """By the cycles that one value of `left` takes each way, at the share of them that are not 0."""
+    in_bytes = TAKES_SIGNED_BYTES and rounded.peak < 128
+    dense = columns / (_DENSE_PER_CYCLE * (1 + in_bytes))
     rate, panels = rounded.nonzero / (left.rows * left.columns), -(-columns // _panel_width(columns))
-    cycles = _LISTING_CYCLES + rate * panels * _EVENT_CYCLES
-    return rounded.peak <= _MOST_PEAK and cycles < columns / _DENSE_PER_CYCLE
+    if rounded.peak <= _MOST_PEAK and _LISTING_CYCLES + rate * panels * _EVENT_CYCLES < dense:
+        return EVENTS
+    return DENSE_BYTES if in_bytes else DENSE_SHORTS
 
 
 @kernel
@@ -80,6 +105,40 @@ def add_dense(left: Block, paired: int, depth: int, scales: int, sums: Block, ke
             for row in range(ROWS):
                 address = sums.address + (first + row) * sums.pitch + 4 * column
                 add_scaled(address, tile[row], scales + 4 * column, keep)
+
+
+@kernel
+def join_rows(right: Block, target: int, totals: int) -> None:
+    """As `pair_rows`, with four bytes to a word. Each column's sum goes to `totals`. BLOCK must be WIDTH."""
+    for column in range(0, right.columns, WIDTH):
+        total = splat(_WORDS, 0)
+        for word in range(right.rows // 4):
+            joined = splat(_WORDS, 0)
+            for byte in range(4):
+                values = resize(_WORDS, _halved(right.address + (4 * word + byte) * right.pitch + 2 * column))
+                joined |= (values & 0xFF) << 8 * byte
+                total += values
+            store(target + column * right.rows + 4 * WIDTH * word, joined)
+        store(totals + 4 * column, total)
+
+
+@kernel
+def add_dense_bytes(
+    left: Block, shift: int, joined: int, totals: int, depth: int, scales: int, sums: Block, keep: bool
+) -> None:
+    """As `add_dense`. The processor takes `left` without a sign, so it is raised by 128, in place."""
+    for row in range(left.rows):
+        values = left.address + row * left.pitch
+        for column in range(0, left.columns, WIDTH):
+            store(values + column, resize(_BYTES, (load(SHORTS, values + 2 * column) >> shift) + 128))
+    for column in range(0, sums.columns, BLOCK):
+        panel, excess = joined + column * left.columns, load(SUMS, totals + 4 * column) << 7
+        for first in range(0, sums.rows, ROWS):
+            values = left.address + first * left.pitch
+            tile = add_bytes(empty_tile(), values, left.pitch, panel, (depth + 3) // 4, BLOCK)
+            for row in range(ROWS):
+                address = sums.address + (first + row) * sums.pitch + 4 * column
+                add_scaled(address, tile[row] - excess, scales + 4 * column, keep)
 
 
 @kernel

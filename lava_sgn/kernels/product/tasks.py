@@ -23,9 +23,14 @@ from lava_sgn.kernels.product.blocks import (
 from lava_sgn.kernels.product.lanes import WIDTH
 from lava_sgn.kernels.product.sums import (
     BIT_POSITIONS,
+    DENSE_BYTES,
+    DENSE_SHORTS,
+    EVENTS,
     add_dense,
+    add_dense_bytes,
     add_events,
-    events_pay,
+    choose_way,
+    join_rows,
     pack_bytes,
     pair_rows,
 )
@@ -94,64 +99,94 @@ def _deliver(job: _Job, sums: Block, part: int, row: int, column: int, spare: in
             )[i]
 
 
+class _Room(NamedTuple):
+    """The addresses of a task's scratch memory."""
+
+    left: int
+    right: int
+    packed: int
+    paired: int
+    joined: int
+    """These three are `right` as each way to multiply needs it."""
+    totals: int
+    steps: int
+    """What 1 stands for in each column of `right`."""
+    scales: int
+    sums: int
+    spare: int
+
+
+@vectors.kernel
+def _prepare_right(job: _Job, room: _Room, first: int, terms: int, column: int, columns: int) -> None:
+    matrix = _matrix(job.right, job.depth, job.columns, job.right_transposed)
+    target = Block(room.right, _RIGHT_PITCH, terms, columns)
+    source = fetch(matrix, job.right_transposed, first, column, target, room.spare, _LEFT_PITCH)
+    round_right(source, target, room.steps, room.scales)
+    steps = pointer(np.float32, room.steps)
+    for i in range(columns if job.factors else 0):
+        steps[i] *= pointer(np.float32, job.factors)[column + i]
+    for i in range(columns, _COLUMNS):
+        steps[i] = 0
+
+
+@vectors.kernel
+def _add_block(
+    job: _Job, room: _Room, row: int, first: int, terms: int, sums: Block, keep: bool, ready: int
+) -> int:
+    """Multiply a block of the left factor by `room.right`. `ready` has a bit for each form made of that."""
+    matrix = _matrix(job.left, job.rows, job.depth, job.left_transposed)
+    target = Block(room.left, _LEFT_PITCH, sums.rows, terms)
+    source = fetch(matrix, job.left_transposed, row, first, target, room.spare, 2 * _ROWS)
+    left = Block(room.left, _LEFT_PITCH, sums.rows, padded(terms))
+    right = Block(room.right, _RIGHT_PITCH, padded(terms), padded(sums.columns))
+    rounded = round_left(source, left, room.scales)
+    way = choose_way(left, rounded, sums.columns)
+    step, is_new = (
+        np.float32(rounded.step * (1 if way == DENSE_SHORTS else 2 << rounded.shift)),
+        not ready >> way & 1,
+    )
+    for i in range(_COLUMNS):
+        pointer(np.float32, room.scales)[i] = pointer(np.float32, room.steps)[i] * step
+    if way == EVENTS:
+        if is_new:
+            pack_bytes(right, room.packed)
+        add_events(left, rounded, room.packed, room.scales, sums, keep, job.positions, room.spare)
+    elif way == DENSE_BYTES:
+        if is_new:
+            join_rows(right, room.joined, room.totals)
+        add_dense_bytes(left, rounded.shift, room.joined, room.totals, terms, room.scales, sums, keep)
+    else:
+        if is_new:
+            pair_rows(right, room.paired)
+        add_dense(left, room.paired, terms, room.scales, sums, keep)
+    return ready | 1 << way
+
+
 @compiled
 def _run_task(job: _Job, part: int, column: int, row_task: int) -> int:
-    share = padded(-(-job.depth // job.parts))
+    share, batches = padded(-(-job.depth // job.parts)), -(-job.rows // _ROWS)
     start, columns = part * share, min(_COLUMNS, job.columns - column)
     depth = min(share, job.depth - start)
-    batches = -(-job.rows // _ROWS)
-    top, bottom = (
-        row_task * batches // job.row_tasks * _ROWS,
-        (row_task + 1) * batches // job.row_tasks * _ROWS,
-    )
-    bottom = min(bottom, job.rows)
+    top = row_task * batches // job.row_tasks * _ROWS
+    bottom = min((row_task + 1) * batches // job.row_tasks * _ROWS, job.rows)
     # With one block of the right factor, each batch of rows is delivered at once. With more, they wait.
     held = _ROWS if depth <= DEPTH else min(_HELD_ROWS, padded(bottom - top) + _ROWS) // _ROWS * _ROWS
-    block = min(padded(depth), DEPTH) * _RIGHT_PITCH
-    sizes = block, block, block, 4 * _COLUMNS, 4 * _COLUMNS, _ROWS * _LEFT_PITCH, held * _SUMS_PITCH, _SPARE
-    memory, (plain, paired, packed, steps, scales, near, summed, spare) = _allocate(sizes)
-    lefts = _matrix(job.left, job.rows, job.depth, job.left_transposed)
-    rights = _matrix(job.right, job.depth, job.columns, job.right_transposed)
-    ready, is_paired, is_packed = -1, False, False
+    rows, line = min(padded(depth), DEPTH), 4 * _COLUMNS
+    rights = rows * _RIGHT_PITCH, rows * _COLUMNS, 2 * rows * _COLUMNS, rows * _COLUMNS
+    memory, at = _allocate((_ROWS * _LEFT_PITCH, *rights, line, line, line, held * _SUMS_PITCH, _SPARE))
+    room, prepared, ready = _Room(at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7], at[8], at[9]), -1, 0
     for group in range(top, bottom, held):
         for first in range(0, depth, DEPTH):
             terms = min(DEPTH, depth - first)
-            right = Block(plain, _RIGHT_PITCH, padded(terms), padded(columns))
-            if ready != first:
-                target = Block(plain, _RIGHT_PITCH, terms, columns)
-                source = fetch(
-                    rights, job.right_transposed, start + first, column, target, spare, _LEFT_PITCH
-                )
-                round_right(source, right, steps, scales)
-                for i in range(columns if job.factors else 0):
-                    pointer(np.float32, steps)[i] *= pointer(np.float32, job.factors)[column + i]
-                ready, is_paired, is_packed = first, False, False
+            if prepared != first:
+                _prepare_right(job, room, start + first, terms, column, columns)
+                prepared, ready = first, 0
             for row in range(group, min(group + held, bottom), _ROWS):
-                sums = Block(
-                    summed + (row - group) * _SUMS_PITCH, _SUMS_PITCH, min(_ROWS, bottom - row), columns
-                )
-                target = Block(near, _LEFT_PITCH, sums.rows, terms)
-                source = fetch(lefts, job.left_transposed, row, start + first, target, spare, 2 * _ROWS)
-                left = Block(near, _LEFT_PITCH, sums.rows, right.rows)
-                rounded = round_left(source, left, scales)
-                events = events_pay(left, rounded, columns)
-                step = np.float32(rounded.step * (2 << rounded.shift if events else 1))
-                for i in range(_COLUMNS):
-                    pointer(np.float32, scales)[i] = (
-                        pointer(np.float32, steps)[i] * step if i < columns else 0
-                    )
-                if events:
-                    if not is_packed:
-                        pack_bytes(right, packed)
-                        is_packed = True
-                    add_events(left, rounded, packed, scales, sums, first > 0, job.positions, spare)
-                else:
-                    if not is_paired:
-                        pair_rows(right, paired)
-                        is_paired = True
-                    add_dense(left, paired, terms, scales, sums, first > 0)
+                address = room.sums + (row - group) * _SUMS_PITCH
+                sums = Block(address, _SUMS_PITCH, min(_ROWS, bottom - row), columns)
+                ready = _add_block(job, room, row, start + first, terms, sums, first > 0, ready)
                 if first + terms == depth:
-                    _deliver(job, sums, part, row, column, spare)
+                    _deliver(job, sums, part, row, column, room.spare)
     return int(memory[0])  # keeps the memory alive until here
 
 

@@ -22,7 +22,8 @@ INPUTS = {
     "silence": torch.zeros,
     "sums of spikes": lambda shape: (torch.rand(3, *shape) < 0.05).sum(0),
     "differences of spikes": lambda shape: (torch.rand(shape) < 0.1).int() - (torch.rand(shape) < 0.1).int(),
-    "bytes": lambda shape: torch.randint(-128, 128, shape),
+    "bytes": lambda shape: torch.randint(-127, 128, shape),
+    "nine bits": lambda shape: torch.randint(-256, 256, shape),
     "one busy row": lambda shape: (torch.arange(shape[0]) == 0)[:, None].expand(shape) * 2,
 }
 
