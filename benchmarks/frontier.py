@@ -82,7 +82,7 @@ def draw_plot():
     for name, profile in read_profiles("nw-ucla").items():
         runs = list(seeds.get(name, {0: profile | {"energy_uj": profile["energy_uj"]["45nm"]}}).values())
         accuracy, energy = (fmean(run[key] for run in runs) for key in ("accuracy", "energy_uj"))
-        title = name if len(runs) > 1 else f"{name} (one seed)"
+        title = name if len(runs) > 1 else f"{name}\n(one seed)"
         points.append((profile["built_from"], title, 100 * accuracy, energy))
     figure = Figure(figsize=(8, 4.4), layout="constrained")
     axes = figure.subplots()
@@ -93,9 +93,15 @@ def draw_plot():
         face = colour if kind == "slayer" else "none"
         axes.scatter(energies, accuracies, label=label, marker=marker, edgecolors=colour, facecolors=face)
         for name, accuracy, energy in own:
-            offset = (0, -13) if kind == "relu" or name == "MK-SGN" else (0, 7)
+            rise, edge = (-6, "top") if kind == "relu" or name == "MK-SGN" else (5, "bottom")
             axes.annotate(
-                name, (energy, accuracy), offset, textcoords="offset points", ha="center", fontsize=8
+                name,
+                (energy, accuracy),
+                (0, rise),
+                textcoords="offset points",
+                ha="center",
+                va=edge,
+                fontsize=8,
             )
     axes.set(
         xscale="log",
