@@ -7,6 +7,14 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
+def pytest_configure():
+    """Without a GPU, Triton's kernels run in its interpreter. That must be set before its first import."""
+    import torch
+
+    if not torch.cuda.is_available():
+        os.environ["TRITON_INTERPRET"] = "1"
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["LAVA_SGN_CACHE"] = str(tmp_path_factory.mktemp("cache"))

@@ -1,14 +1,11 @@
 """The Triton kernels against the numba ones: on a GPU if there is one, and else in Triton's interpreter."""
 
-import os
 from contextlib import nullcontext
 
 import pytest
 import torch
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-if DEVICE == "cpu":
-    os.environ["TRITON_INTERPRET"] = "1"
 pytest.importorskip("triton", minversion="3")
 
 from lava_sgn.kernels import cpu, gpu, gpu_check  # noqa: E402
