@@ -75,6 +75,7 @@ class WindowedDetector(Detector):
         heard = ends - 1
         if not self.watch.always_label:
             reach = window / 2
+            votes = self._extend(clips, rows, votes, starts, reach)
             votes, heard = _smooth(votes, starts, reach), heard[np.searchsorted(starts, starts + reach) - 1]
         labels, apart, middles = votes.argmax(1), starts[1:] > ends[:-1], (starts[1:] + ends[:-1]) // 2
         starts[1:], ends[:-1] = np.where(apart, starts[1:], middles), np.where(apart, ends[:-1], middles)
@@ -87,6 +88,18 @@ class WindowedDetector(Detector):
                     Event(self.card.classes[labels[own[0]]], *frames, self._scores(rows[own].mean(0)))
                 )
         return events
+
+    def _extend(
+        self, clips: Dataset, rows: Rows, votes: Rows, starts: NDArray[np.int64], reach: float
+    ) -> Rows:
+        """Beside a window that has a label, one that prefers the same label needs only a clip's lower score.
+
+        It shows part of the action. Otherwise it would vote against an action that fills just one window.
+        """
+        prefers = np.eye(rows.shape[1])[rows.argmax(1)]
+        is_near = (_smooth(prefers * (1 - votes[:, -1:]), starts, reach) * prefers).sum(1) > 0.25
+        joins = is_near & self.gate.allows(clips, rows, windows=False)
+        return np.where(joins[:, None], np.column_stack([rows, np.zeros(len(rows))]), votes)
 
     def follow(self, lines: Iterable[str], fps: float | None) -> Iterator[Prediction]:
         """A window as soon as it fills, if it has a label. Only earlier windows can vote on that."""
