@@ -6,10 +6,12 @@ import numpy as np
 import torch
 from numba import prange
 from torch import Tensor
+from torch.nn import functional
 
 from lava_sgn.kernels import rows
 from lava_sgn.kernels.dynamics import CUBA, REAL, Dynamics
 from lava_sgn.kernels.scalars import as_array, compiled, kernel
+from lava_sgn.kernels.small_product import ROWS, multiply
 
 _TILE = 512
 f32 = np.float32
@@ -62,23 +64,24 @@ def _forward(kind: int, z: Any, bias: Any, fan_out: Any, neuron: Any, voltages: 
 def _backward(
     kind: int, voltages: Any, fan_in: Any, neuron: Any, peak: Any, grad: Any, out: Any, sums: Any
 ) -> None:
+    """Rows go back together, so that each weight that is read serves several. `fan_in` has padded rows."""
     steps, count, size = grad.shape
     kept, current_kept, _, level = neuron
-    for row in prange(count):
-        work, starts, chosen = (
-            np.zeros((3, size), f32),
-            np.arange(0, size * size, size),
-            np.empty(size, np.int64),
-        )
-        at_output, at_voltage, at_current = work[0], work[1], work[2]
+    width = fan_in.shape[1]
+    for group in prange((count + ROWS - 1) // ROWS):
+        first, work = np.int64(group) * ROWS, np.zeros((4, ROWS, width), f32)
+        address, pitch = np.int64(work.ctypes.data), 4 * width
         for t in range(steps - 1, -1, -1):
-            at_output.fill(0)
-            rows.add_slices(at_current, fan_in, starts, chosen, at_output)
-            _add(grad[t, row], False, at_output)
-            rows.step_back(kind, voltages[t, row], at_output, kept, level, peak, at_voltage)
-            _add(at_voltage, False, sums[row])
-            rows.leak_and_add(at_current, at_voltage, current_kept, REAL, out[t, row])
-            at_current = out[t, row]
+            currents = address + (2 + t % 2) * ROWS * pitch, pitch, 4
+            multiply(currents, (np.int64(fan_in.ctypes.data), pitch), (address, pitch), (ROWS, size, width))
+            for own in range(min(ROWS, count - first)):
+                row, at_output, at_voltage = first + own, work[0, own, :size], work[1, own, :size]
+                later, at_current = work[2 + t % 2, own, :size], work[3 - t % 2, own, :size]
+                _add(grad[t, row], False, at_output)
+                rows.step_back(kind, voltages[t, row], at_output, kept, level, peak, at_voltage)
+                _add(at_voltage, False, sums[row])
+                rows.leak_and_add(later, at_voltage, current_kept, REAL, at_current)
+                _add(at_current, False, rows.clear(out[t, row]))
 
 
 class _Recur(torch.autograd.Function):
@@ -99,7 +102,7 @@ class _Recur(torch.autograd.Function):
         voltages, emitted, weight = ctx.saved_tensors
         at_z, sums = torch.empty_like(voltages), torch.zeros_like(voltages[0])
         arrays = (as_array(tensor) for tensor in (grad.contiguous(), at_z, sums))
-        fan_in = as_array(weight.flatten() * ctx.damping)
+        fan_in = as_array(functional.pad(weight * ctx.damping, (0, -len(weight) % 32)).contiguous())
         _backward(ctx.kind, as_array(voltages), fan_in, ctx.neuron, ctx.peak, *arrays)
         return at_z, sums.sum(0), at_z[1:].flatten(0, 1).T @ emitted[:-1].flatten(0, 1), None, None
 
