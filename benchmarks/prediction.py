@@ -42,7 +42,8 @@ def live_window(model: str, lines: list[str], hop: int) -> dict[str, float]:
 def live_frame(model: str, frames: list) -> dict[str, float]:
     """A live model's mean time for a frame, whether or not it completes a step."""
     monitor = Monitor(model)
-    monitor.push(None)
+    for frame in frames[:100]:  # which loads the kernels
+        monitor.push(json.loads(frame) if isinstance(frame, str) else frame)
     start, before = time.perf_counter(), time.process_time()
     for frame in islice(cycle(frames), FRAMES):
         monitor.push(json.loads(frame) if isinstance(frame, str) else frame)
