@@ -44,8 +44,8 @@ def _tile(_: Any, lanes: Any, left: Any, right: Any, out: Any, inner: Any) -> An
 
 
 @vectors.kernel
-def multiply(left: tuple[int, int, int], right: tuple[int, int], out: tuple[int, int], shape: Any) -> None:
-    """out = left @ right, of `shape` (rows, inner, columns).
+def multiply(left: Any, right: Any, out: Any, shape: tuple[int, int, int]) -> None:
+    """out = left @ right, of `shape` (rows, inner, columns). Matrices are given as to `_tile`.
 
     Rows go in fours, so `left` and `out` need three spare rows behind them.
     """
