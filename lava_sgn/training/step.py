@@ -56,7 +56,7 @@ class Step:
         self.fabric, self.objective, self.settings = fabric, objective, settings
         cuda = fabric.device.type == "cuda"
         compact = isinstance(model, Graph) and model.compact and not cuda
-        # Such a model needs no autocast, and Fabric's wrappers would take a tenth of a small one's step.
+        # Such a model needs no autocast, and Fabric's wrappers would only add to the time of its step.
         direct = compact and fabric.world_size == 1
         self.forward = model if direct else fabric.setup_module(model)
         self._backward: Callable[[Tensor], None] = Tensor.backward if direct else fabric.backward
