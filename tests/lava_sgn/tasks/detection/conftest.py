@@ -1,14 +1,7 @@
 import pytest
 
 import lava_sgn
-
-SMALL_LIVE = {
-    "live.body": [64],
-    "live.lags": [0, 1, 2, 3, 5, 7, 10, 14, 20],
-    "live.scene_steps": 40,
-    "optimiser.batch": 16,
-    "optimiser.sparsity": 0.3,
-}
+from tests.trained import LIVE_NET, SMALL_LIVE
 
 
 @pytest.fixture(scope="session")
@@ -29,5 +22,5 @@ def live_run(recordings):
 
 
 @pytest.fixture(scope="session")
-def live_net(live_run, recordings):
-    return lava_sgn.export(live_run, recordings.with_name("live.net")).file
+def live_net():
+    return str(LIVE_NET)

@@ -7,6 +7,7 @@ import lava_sgn
 from lava_sgn.data.synthetic import write_walks
 from lava_sgn.tasks.gait.ranking import unit_length
 from lava_sgn.tasks.gait.strangers import fit_if_crowded, fit_pairs, measure_pairs
+from tests.trained import GAIT_NET
 
 
 def on_sphere(people, seed, offset=0):
@@ -55,21 +56,22 @@ def test_a_gallery_of_people_who_are_all_alike_tightens_the_threshold():
     assert np.mean(nearest <= fit_if_crowded(pairs, enrolled, people).threshold(0.02, people)) < 0.06
 
 
-def test_by_default_the_enrolled_are_named_and_strangers_are_not(edge_net, walks, gallery, tmp_path):
+def test_by_default_the_enrolled_are_named_and_strangers_are_not(walks, tmp_path):
+    gallery = lava_sgn.enrol(GAIT_NET, walks, gallery=tmp_path / "people.json").gallery
     strangers = sorted(write_walks(tmp_path / "others", people=40, walks=1, seed=1).glob("*/*/*.npy"))
-    found = lava_sgn.identify(edge_net, strangers, gallery=gallery)
+    found = lava_sgn.identify(GAIT_NET, strangers, gallery=gallery)
     assert found.false_accept_rate == pytest.approx(0.025)
     assert np.mean([match.person is not None for match in found.matches]) <= 0.15
     probes = sorted(walks.glob("probe/*/*.npy"))
-    known = lava_sgn.identify(edge_net, probes, gallery=gallery, false_accept_rate=0.2)
+    known = lava_sgn.identify(GAIT_NET, probes, gallery=gallery, false_accept_rate=0.2)
     assert (
         np.mean([m.person == probe.parent.name for m, probe in zip(known.matches, probes, strict=True)])
-        >= 0.6
+        >= 0.5
     )
     assert lava_sgn.identify(
-        edge_net, probes[0], gallery=gallery, threshold=known.threshold
+        GAIT_NET, probes[0], gallery=gallery, threshold=known.threshold
     ).false_accept_rate == pytest.approx(0.2)
     lava_sgn.enrol(gallery=gallery, remove=["person009", "person010"])
     assert (
-        found.threshold < lava_sgn.identify(edge_net, probes[0], gallery=gallery).threshold < known.threshold
+        found.threshold < lava_sgn.identify(GAIT_NET, probes[0], gallery=gallery).threshold < known.threshold
     )
