@@ -60,7 +60,7 @@ def job(network, inputs, placed):
 
 
 def compare(network, inputs):
-    """For each figure, ours and SANA-FE's, per run."""
+    """For each figure, ours and SANA-FE's, per clip."""
     profile = load_profile("loihi-measured")
     activity = simulate(network, inputs).activity
     counts, placed = count(network, activity), fit(network, activity, profile)

@@ -8,11 +8,22 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, eq=False)
 class Activity:
-    """Totals over `runs` passes through the network, each of `steps` steps."""
+    """Totals over some passes through the network, each of `steps` steps.
 
-    runs: int
+    A pass is one sequence of inputs, simulated from rest. A clip takes one for each person or window in it.
+    """
+
+    passes: int
     steps: int
     events: dict[str, NDArray[np.int64]]
     """For the input and each population, (sites, channels): how often each emitted something other than 0."""
     coincidences: dict[str, int]
     """For each attention node: the pairs of a query and a key, neither 0, in one step, group and channel."""
+
+    @property
+    def total_steps(self) -> int:
+        return self.passes * self.steps
+
+    @property
+    def runs(self) -> int:
+        return self.passes

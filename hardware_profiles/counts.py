@@ -5,6 +5,7 @@ import numpy as np
 from hardware_profiles.activity import Activity
 from hardware_profiles.records import Counts, Layer, Operation, Work
 from hardware_profiles.rules import Rules
+from netx_export.errors import InputError
 from netx_export.network import Network
 from netx_export.nodes import (
     DECAY_UNIT,
@@ -25,9 +26,11 @@ SATURATED_RATE = 0.9
 def count(network: Network, activity: Activity, clips: int | None = None, weight_bits: int = 8) -> Counts:
     """Count the work per clip.
 
-    Each person in a clip is a pass, so give `clips` if it is not `activity.runs`.
+    Each person in a clip is a pass, so give `clips` if it is not `activity.passes`.
     """
-    rules = Rules(network, activity, clips or activity.runs)
+    if not activity.total_steps:
+        raise InputError("The activity covers no steps, so there is nothing to count. Run the network first.")
+    rules = Rules(network, activity, clips or activity.passes)
     return Counts(tuple(_layer(node, rules) for node in network.nodes), weight_bits)
 
 
@@ -51,7 +54,7 @@ def _layer(node: Node, rules: Rules) -> Layer:
 
 def _fires(node: Population, spiked: bool) -> bool:
     if isinstance(node.neuron, Cuba):
-        return spiked or node.neuron.threshold < THRESHOLD_MAX  # the highest marks a readout
+        return spiked or node.neuron.threshold < THRESHOLD_MAX  # a readout has the largest threshold
     return isinstance(node.neuron, SigmaDelta) and node.neuron.stage != "sigma"
 
 
@@ -67,7 +70,7 @@ def _count_states(node: Population) -> int:
 def _population(node: Population, rules: Rules) -> Layer:
     projections = rules.network.into(node.name)
     events, neurons, kind = rules.activity.events[node.name], node.sites * node.channels, kind_of(node)
-    chances = rules.activity.runs * rules.activity.steps
+    chances = rules.activity.total_steps
     updates = 0.0 if kind == "relay" else neurons * rules.steps_a_clip
     neuron = node.neuron
     decays = (neuron.current_decay, neuron.voltage_decay) if isinstance(neuron, Cuba) else ()

@@ -76,12 +76,12 @@ def fit(
     tiles = _place(len(cores), chip)
     numbers = numbering(network)
     sent = np.concatenate([messages_of(network, activity, name).ravel() for name in numbers])
-    traffic = _traffic(cores, tiles, sent / (clips or activity.runs), numbers)
+    traffic = _traffic(cores, tiles, sent / (clips or activity.passes), numbers)
     widths = find_width_problems(network, chip, sums) if "lif" in profile.native else []
     if profile.time_ns is None:
         return Fit(chip, cores, tiles, traffic, None, widths)
     spiking = np.repeat([network.emits_spikes(name) for name in numbers], [len(r) for r in numbers.values()])
-    rates = sent / (activity.runs * activity.steps)
+    rates = sent / activity.total_steps
     in_use = -(-len(cores) // chip.cores_per_tile)
     barrier = float(np.interp(in_use, (1, chip.cores // chip.cores_per_tile), profile.time_ns.barrier))
     times = [barrier + _step_ns(core, rates, spiking, profile.time_ns) for core in cores]

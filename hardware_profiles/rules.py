@@ -26,14 +26,14 @@ def is_event_driven(network: Network, name: str) -> bool:
 
 
 def messages_of(network: Network, activity: Activity, name: str) -> NDArray[np.int64]:
-    """(sites, channels): how many values other than 0 each of a node's outputs passed on, over all runs.
+    """(sites, channels): how many non-zero values each of a node's outputs sent, over all passes.
 
     An attention product and a map over the clip are not observed, so all their values count.
     """
     if name in activity.events:
         return activity.events[name]
     node = network[name]
-    return np.full((node.sites, node.channels), activity.runs * activity.steps, np.int64)
+    return np.full((node.sites, node.channels), activity.total_steps, np.int64)
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Rules:
 
     @property
     def steps_a_clip(self) -> float:
-        return self.activity.runs * self.activity.steps / self.clips
+        return self.activity.total_steps / self.clips
 
     def projection(self, projection: Projection) -> Work:
         network, sources, weight = self.network, projection.sources, projection.weight
@@ -89,7 +89,7 @@ class Rules:
 
     def clip_map(self, node: ClipMap) -> Work:
         """Events are not recorded by step, so each is charged its channel's mean number of matrix entries."""
-        applied = self.network[node.source].sites * self.activity.runs / self.clips
+        applied = self.network[node.source].sites * self.activity.passes / self.clips
         entries = np.count_nonzero(node.matrix, axis=(0, 1, 2, 3)) / self.activity.steps
         macs = float((messages_of(self.network, self.activity, node.source) @ entries).sum()) / self.clips
         return Work("clip_map", 0.0, macs, node.matrix.size * applied, self._rate(node.source))
@@ -108,7 +108,7 @@ class Rules:
         if not isinstance(node, Population):
             return None
         if not isinstance(node.neuron, Relay):
-            return float(self.activity.events[name].mean()) / (self.activity.runs * self.activity.steps)
+            return float(self.activity.events[name].mean()) / self.activity.total_steps
         # One path upstream is followed, as there are exponentially many.
         earlier = [p.sources[0] for p in self.network.into(name) if self.network.precedes(p.sources[0], name)]
         return self._rate(earlier[0]) if earlier else None

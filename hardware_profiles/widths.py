@@ -46,8 +46,7 @@ def _describe(found: str, bits: int, least: int) -> str:
 
 def bound_sums(network: Network) -> dict[str, Range]:
     """For each population, bounds on a neuron's synaptic sum in one step, whatever the inputs."""
-    bits = network.input.bits
-    emits = {network.input.name: (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if bits else (0, 1)}
+    emits = {network.input.name: network.input.value_range}
     emits |= {node.name: (0, 1) if network.emits_spikes(node.name) else _ANY_VALUE for node in network.nodes}
     sums: dict[str, Range] = {}
     for node in network.nodes:
@@ -69,7 +68,7 @@ def bound_sums(network: Network) -> dict[str, Range]:
 def _bound_drive(network: Network, node: Population, emits: Mapping[str, Range]) -> Range:
     drive = np.zeros((2, node.sites, node.channels))
     for projection in network.into(node.name):
-        # Every node starts silent, and a delay shows that silence to its targets.
+        # The range must include 0, which a delayed synapse delivers in the first steps.
         low = sum(min(emits[source][0], 0) for source in projection.sources)
         high = sum(max(emits[source][1], 0) for source in projection.sources)
         exciting, inhibiting = _sum_weights(projection, node)
@@ -85,7 +84,7 @@ def _sum_weights(projection: Projection, target: Population) -> NDArray[np.float
     )
     by_part = np.stack([weight.clip(min=0).sum(2, float), -weight.clip(max=0).sum(2, float)], axis=1)
     part, to, _ = projection.taps.T
-    gains = np.ones(len(part)) if projection.gains is None else projection.gains.astype(np.float64)
+    gains = projection.tap_gains.astype(np.float64)
     totals = np.zeros((target.sites, *by_part.shape[1:]))
     for start in range(0, len(part), _TAPS_AT_ONCE):
         some = slice(start, start + _TAPS_AT_ONCE)

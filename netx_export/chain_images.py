@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from netx_export.convolution import Geometry, Pair
+from netx_export.convolution import Geometry, Pair, kernel_parts
 from netx_export.hdf5 import MAX_BYTES, Section
 from netx_export.nodes import Integers, Projection
 
@@ -33,17 +33,13 @@ class ImageReader:
             raise layer.refusal(
                 "has a shape that does not follow from its kernel, stride, padding and dilation"
             )
-        positions = math.prod(geometry.kernel)
-        self._taps += positions * math.prod(size)
+        self._taps += math.prod(geometry.kernel) * math.prod(size)
         self._weight_bytes += kernel.nbytes * groups
         if self._taps > MAX_TAPS or self._weight_bytes > MAX_BYTES:
             raise layer.refusal(
                 f"takes the convolutions past {MAX_TAPS:,} taps, or {MAX_BYTES:,} bytes of ungrouped weights"
             )
-        weight = np.zeros((positions, groups, after[0] // groups, groups, kernel.shape[1]), kernel.dtype)
-        for group, part in enumerate(np.split(kernel.reshape(*kernel.shape[:2], positions), groups)):
-            weight[:, group, :, group] = part.transpose(2, 0, 1)
-        parts = weight.reshape(positions, after[0], before[0])
+        parts = kernel_parts(kernel, groups)
         return Projection((source,), target, geometry.taps(size), parts, geometry=geometry)
 
 

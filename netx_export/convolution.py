@@ -45,3 +45,16 @@ class Geometry:
         origin = to * self.stride[axis] - self.padding[axis] + position * self.dilation[axis]
         inside = (origin >= 0) & (origin < self.size[axis])
         return np.asarray(np.stack([position, to, origin], axis=1)[inside], np.int32)
+
+
+def kernel_parts(kernel: NDArray[Any], groups: int) -> NDArray[Any]:
+    """A kernel (out channels, in channels of a group, ...) as (kernel positions, out channels, in channels).
+
+    The weights between different groups are 0.
+    """
+    outputs, inputs = kernel.shape[:2]
+    flat = kernel.reshape(outputs, inputs, -1)
+    parts = np.zeros((flat.shape[2], groups, outputs // groups, groups, inputs), kernel.dtype)
+    for group, own in enumerate(np.split(flat, groups)):
+        parts[:, group, :, group] = own.transpose(2, 0, 1)
+    return parts.reshape(len(parts), outputs, groups * inputs)

@@ -25,16 +25,23 @@ _FIRST_WITH_CHECKSUM = 2
 def write(network: Network, path: str | Path) -> Literal["netx", "graph"]:
     """Write stock netx if stock netx can run the network exactly, else the graph form, and say which."""
     hdf5.check_neurons(sum(node.sites * node.channels for node in (network.input, *network.nodes)))
-    header = {
-        "version": FORMAT_VERSION,
-        "input_bits": network.input.bits,
-        "steps": network.steps,
-        "metadata": json.dumps(dict(network.metadata)),
-    }
+    header = header_of(network) | {"metadata": json.dumps(dict(network.metadata))}
     layers = chain_layers(network)
     groups = {"layer": layers} if layers else graph_groups(network)
     _save(hdf5.encode({"lava_sgn": header} | groups), Path(path))
     return "netx" if layers else "graph"
+
+
+def header_of(network: Network) -> dict[str, Any]:
+    """The entries that a `.net` file and a NIR file of ours both store beside the layers."""
+    return {"version": FORMAT_VERSION, "input_bits": network.input.bits, "steps": network.steps}
+
+
+def read_header(header: hdf5.Section) -> tuple[int, int | None]:
+    """The input's bits and the steps, from what `header_of` gave. A newer format version is refused."""
+    check_version("It", header.integer("version", low=1), FORMAT_VERSION)
+    bits = header.integer("input_bits", 0, 32)
+    return bits, header.integer("steps", 1, 2**20) if "steps" in header else None
 
 
 def renew_checksum(path: str | Path) -> None:
@@ -80,11 +87,9 @@ def read(
 
 def _read_ours(root: hdf5.Section, input_bits: int | None, layers: int | None) -> Network:
     header = root.section("lava_sgn")
-    check_version("It", header.integer("version", low=1), FORMAT_VERSION)
-    bits = header.integer("input_bits", 0, 32)
+    bits, steps = read_header(header)
     if input_bits not in (None, bits):
         raise InputError(f"It says that its input has {bits} bits, not {input_bits}. Leave --input-bits out.")
-    steps = header.integer("steps", 1, 2**20) if "steps" in header else None
     if "layer" in root:
         network = read_chain(root.numbered("layer")[:layers], bits, ours=True)
     elif layers is None:

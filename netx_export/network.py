@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from netx_export.errors import InputError
 from netx_export.nodes import (
     DECAY_UNIT,
@@ -13,6 +15,7 @@ from netx_export.nodes import (
     ClipMap,
     Cuba,
     Input,
+    Integers,
     Node,
     Population,
     Projection,
@@ -107,6 +110,17 @@ class Network:
     def precedes(self, source: str, target: str) -> bool:
         return self._position[self[source].name] < self._position[self[target].name]
 
+    def is_fed_back(self, projection: Projection) -> bool:
+        """Whether any of its sources is the target itself or comes after it."""
+        return not all(self.precedes(source, projection.target) for source in projection.sources)
+
+    def weight_of(self, projection: Projection) -> Integers:
+        """Its weights. For a projection without any, the identity matrix, negated if `negate` is set."""
+        if projection.weight is not None:
+            return projection.weight
+        identity = np.eye(self[projection.target].channels, dtype=np.int8)[None]
+        return -identity if projection.negate else identity
+
     def _check_population(self, node: Population) -> None:
         shapes = [(node.channels,), (node.sites, node.channels)]
         _require(
@@ -151,10 +165,12 @@ class Network:
         inside = taps.shape[1:] == (3,) and ((taps >= 0) & (taps < ends)).all()
         _require(inside, name, "has a tap outside its weights or sites")
         _require(
-            projection.gains is None or projection.gains.shape == taps.shape[:1], name, "needs a gain a tap"
+            projection.gains is None or projection.gains.shape == taps.shape[:1],
+            name,
+            "needs one gain for each tap",
         )
         _require(abs(projection.exponent) < 32, name, "has a weight exponent beyond 31")
-        soonest = int(not all(self.precedes(source, name) for source in projection.sources))
+        soonest = int(self.is_fed_back(projection))
         if delays is None:
             _require(not soonest, name, "is fed back without a delay")
         else:

@@ -85,6 +85,11 @@ class Input:
     bits: int = 0
     shape: tuple[int, ...] | None = None
 
+    @property
+    def value_range(self) -> tuple[int, int]:
+        """The smallest and the largest input value."""
+        return (-(2 ** (self.bits - 1)), 2 ** (self.bits - 1) - 1) if self.bits else (0, 1)
+
 
 @dataclass(frozen=True, eq=False)
 class Population:
@@ -153,6 +158,11 @@ class Projection:
     negate: bool = False
     delay_steps: Integers | None = None  # the shape of `weight`
     geometry: Geometry | None = None  # where `taps` are a 2D convolution's, so that it can be written as one
+
+    @property
+    def tap_gains(self) -> Integers:
+        """`gains`, or a 1 for each tap if there are none."""
+        return np.ones(len(self.taps), np.int32) if self.gains is None else self.gains
 
 
 Node = Population | Attention | ClipMap

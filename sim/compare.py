@@ -26,6 +26,7 @@ class Difference:
     layer: str
     step: int
     run: int
+    """The index of the pass, under the name that `verify --json` gives it."""
     site: int
     channel: int
     quantity: Literal["spike", "voltage"]
@@ -34,7 +35,7 @@ class Difference:
 
 @dataclass
 class LayerTally:
-    """Counts of (run, step, neuron): `spikes` where any back end emitted, `differing` where they disagree."""
+    """Counts over passes, steps and neurons: where any back end emitted, and where they disagree."""
 
     spikes: int = 0
     differing: int = 0
@@ -48,18 +49,18 @@ def _disagreement(arrays: Mapping[str, Integers]) -> NDArray[np.bool_]:
 
 
 class Comparison:
-    """A tally over chunks of runs, each traced by the same two or more back ends."""
+    """A tally over chunks of passes, each traced by the same two or more back ends."""
 
     def __init__(self, network: Network) -> None:
         self.layers = {node.name: LayerTally() for node in network.populations}
-        self.runs = self.values_compared = self.scores_compared = self.scores_differing = 0
+        self.passes = self.values_compared = self.scores_compared = self.scores_differing = 0
         self._network, self._output = network, network.output
         self._any_voltage = False
         self._first_voltage: Difference | None = None
 
     @property
     def first_difference(self) -> Difference | None:
-        """The earliest step of the first layer that differs in any run; failing that, a last voltage."""
+        """The earliest difference in the first layer that has one or, if none has, in a final voltage."""
         return next((tally.first for tally in self.layers.values() if tally.first), self._first_voltage)
 
     @property
@@ -90,8 +91,8 @@ class Comparison:
                 if tally.first is None or step < tally.first.step:
                     at_step = {backend: array[:, step] for backend, array in arrays.items()}
                     tally.first = self._locate(name, step, "spike", at_step)
-        runs, steps = differs.shape[:2]
-        shape = (runs, self._output.sites, self._output.channels)
+        passes, steps = differs.shape[:2]
+        shape = (passes, self._output.sites, self._output.channels)
         voltages = {backend: trace.voltages.reshape(shape) for backend, trace in traces.items()}
         differs = _disagreement(voltages)
         self._any_voltage |= any(array.any() for array in voltages.values())
@@ -99,7 +100,7 @@ class Comparison:
         self.scores_differing += int(np.count_nonzero(differs))
         if differs.any() and self._first_voltage is None:
             self._first_voltage = self._locate(self._output.name, steps - 1, "voltage", voltages)
-        self.runs += runs
+        self.passes += passes
 
     def _locate(
         self, layer: str, step: int, quantity: Literal["spike", "voltage"], arrays: Mapping[str, Integers]
@@ -107,4 +108,4 @@ class Comparison:
         differs = _disagreement(arrays)
         run, site, channel = map(int, np.unravel_index(differs.argmax(), differs.shape))
         values = {backend: int(array[run, site, channel]) for backend, array in arrays.items()}
-        return Difference(layer, step, self.runs + run, site, channel, quantity, values)
+        return Difference(layer, step, self.passes + run, site, channel, quantity, values)

@@ -2,15 +2,14 @@
 
 import os
 import sys
-from collections.abc import Callable
 from functools import partial
 
 from netx_export.errors import InputError
 from netx_export.network import Network
 from netx_export.nodes import Integers
 from sim.lava_run.schedule import Schedule, plan
-from sim.lava_run.supervisor import Advance, supervised
-from sim.result import Result
+from sim.lava_run.supervisor import supervised
+from sim.result import Advance, Result
 
 
 def check_platform() -> None:
@@ -22,10 +21,8 @@ def check_platform() -> None:
         )
 
 
-def run(
-    network: Network, inputs: Integers, record: bool = False, advance: Callable[[int], None] | None = None
-) -> Result:
-    """Run each of `inputs`, (runs, steps, sites, channels), from rest, all in one launch of Lava."""
+def run(network: Network, inputs: Integers, record: bool = False, advance: Advance | None = None) -> Result:
+    """Run each of `inputs`, (passes, steps, sites, channels), from rest, all in one launch of Lava."""
     check_platform()
     schedule = plan(network, steps=inputs.shape[1])
     return supervised(partial(_job, network, schedule, inputs, record), advance)

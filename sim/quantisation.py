@@ -1,6 +1,5 @@
 """How far quantising a NIR graph moved its spikes from those of NIR's own equations."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,7 @@ from netx_export.network import Network
 from netx_export.nir.circuit import Circuit
 from netx_export.nir.inputs import input_scale, integer_inputs
 from netx_export.nodes import Relay
+from sim.result import Advance
 from sim.simulate import simulate
 
 _CHUNK_VALUES = 2**24
@@ -38,14 +38,14 @@ class Drift:
 
 
 def measure_drift(
-    circuit: Circuit, network: Network, inputs: NDArray[Any], advance: Callable[[int], None] | None = None
+    circuit: Circuit, network: Network, inputs: NDArray[Any], advance: Advance | None = None
 ) -> Drift:
     """Run both on real inputs in SLAYER's order, (clips, ..., steps)."""
     firing = [LayerDrift(layer.name) for layer in circuit.layers if layer.threshold is not None]
     drift = Drift(circuit.dt_s, input_scale(network), firing, len(inputs))
     extent, output = circuit.input_extent, circuit.layers[-1]
-    values_a_run = inputs.shape[-1] * (extent.size + sum(layer.extent.size for layer in circuit.layers))
-    chunk = max(_CHUNK_VALUES // max(values_a_run, 1), 1)
+    values_per_clip = inputs.shape[-1] * (extent.size + sum(layer.extent.size for layer in circuit.layers))
+    chunk = max(_CHUNK_VALUES // max(values_per_clip, 1), 1)
     for clips in (inputs[first : first + chunk] for first in range(0, len(inputs), chunk)):
         result = simulate(network, slayer_inputs(network, integer_inputs(network, clips)), record=True)
         real = clips.reshape(len(clips), extent.channels, extent.sites, -1).transpose(0, 3, 2, 1)

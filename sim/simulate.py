@@ -1,6 +1,5 @@
 """Running a Network on inputs, in any back end."""
 
-from collections.abc import Callable
 from importlib import import_module
 from typing import Literal
 
@@ -9,27 +8,27 @@ import numpy as np
 from netx_export.errors import InputError
 from netx_export.network import Network
 from netx_export.nodes import Integers
-from sim.result import Result
+from sim.result import Advance, Result
 
 Backend = Literal["engine", "lava", "c"]
 _MODULES = {"engine": "sim.engine", "lava": "sim.lava_backend", "c": "sim.c_run"}
 
 
 def check_inputs(network: Network, inputs: Integers) -> None:
-    """Refuse anything but integers (runs, steps, sites, channels) that fit the network's input."""
+    """Refuse anything but integers (passes, steps, sites, channels) that fit the network's input."""
     source = network.input
     if inputs.dtype.kind not in "iub":
         raise InputError(f"The inputs are {inputs.dtype}, but a network takes integers. Round them first.")
     if inputs.shape[2:] != (source.sites, source.channels) or inputs.size == 0:
         raise InputError(
             f"The inputs have shape {inputs.shape}, but the network takes "
-            f"(runs, steps, {source.sites}, {source.channels}), with at least one run and one step."
+            f"(clips, steps, {source.sites}, {source.channels}), with at least one clip and one step."
         )
     if network.steps not in (None, inputs.shape[1]):
         raise InputError(
             f"The inputs have {inputs.shape[1]} steps, but the network takes {network.steps}. Resample them."
         )
-    low, high = (-(2 ** (source.bits - 1)), 2 ** (source.bits - 1) - 1) if source.bits else (0, 1)
+    low, high = source.value_range
     if inputs.dtype == np.int8 and source.bits >= 8:
         return
     least, most = int(inputs.min()), int(inputs.max())
@@ -47,11 +46,11 @@ def simulate(
     inputs: Integers,
     backend: Backend = "engine",
     record: bool = False,
-    advance: Callable[[int], None] | None = None,
+    advance: Advance | None = None,
 ) -> Result:
-    """Run each of `inputs`, (runs, steps, sites, channels), from rest.
+    """Run each of `inputs`, (passes, steps, sites, channels), from rest.
 
-    With `record`, keep what every population emitted. `advance(n)` is called as n more runs finish.
+    With `record`, keep what every population emitted. `advance(n)` is called as n more passes finish.
     """
     if backend not in _MODULES:
         raise InputError(f'There is no back end "{backend}". Choose {" or ".join(_MODULES)}.')

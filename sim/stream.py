@@ -9,8 +9,9 @@ from hardware_profiles.activity import Activity
 from netx_export.errors import InputError
 from netx_export.network import Network
 from netx_export.nodes import ClipMap, Integers
-from sim.engine.runner import empty_outputs, sum_activity
+from sim.engine.runner import sum_activity
 from sim.engine.stepper import Stepper
+from sim.result import empty_outputs
 from sim.simulate import check_inputs
 
 
@@ -36,7 +37,7 @@ class Stream:
         source, output = network.input, network.output
         self._shape = (source.sites, source.channels)
         self._output_neurons = output.sites * output.channels
-        self._range = (-(2 ** (source.bits - 1)), 2 ** (source.bits - 1) - 1) if source.bits else (0, 1)
+        self._range = source.value_range
         self._always_in_range = {np.dtype(f"i{size}") for size in (1, 2, 4) if 8 * size <= source.bits}
 
     def advance(self, inputs: Integers) -> NDArray[np.int32]:
@@ -58,7 +59,7 @@ class Stream:
 
     @property
     def activity(self) -> Activity:
-        """The events of all the steps so far, as one run."""
+        """The events of all the steps so far, as one pass."""
         return sum_activity(self.network, [self._stepper], 1, self.steps)
 
     def _check(self, inputs: Integers) -> Integers:

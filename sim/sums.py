@@ -14,7 +14,7 @@ _VALUES_AT_ONCE = 2**24
 def measure_sums(network: Network, chunks: Iterable[Integers], limit: int = SUM_MAX) -> dict[str, Range]:
     """The least and the most drive in one step, for each layer whose weights would let it pass `limit`.
 
-    Each chunk is (runs, steps, sites, channels). They are not read if no layer can pass the limit.
+    Each chunk is (passes, steps, sites, channels). They are not read if no layer can pass the limit.
     """
     bounds = bound_sums(network)
     longest = max(len(node.name) for node in (network.input, *network.nodes))
@@ -29,9 +29,9 @@ def measure_sums(network: Network, chunks: Iterable[Integers], limit: int = SUM_
     probed, sums = _add_probes(network, probes), dict.fromkeys(probes, (0, 0))
     neurons = sum(node.sites * node.channels for node in probed.populations)
     for inputs in chunks:
-        runs = max(_VALUES_AT_ONCE // (neurons * inputs.shape[1]), 1)
-        for first in range(0, len(inputs), runs):
-            outputs = simulate(probed, inputs[first : first + runs], record=True).outputs
+        passes = max(_VALUES_AT_ONCE // (neurons * inputs.shape[1]), 1)
+        for first in range(0, len(inputs), passes):
+            outputs = simulate(probed, inputs[first : first + passes], record=True).outputs
             for name, (least, most) in sums.items():
                 drive = outputs[probes[name]]
                 sums[name] = min(least, int(drive.min())), max(most, int(drive.max()))

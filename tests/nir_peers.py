@@ -11,7 +11,7 @@ PEERS = ("snntorch", "spikingjelly")
 
 
 def run_in(peer, path, inputs, layers):
-    """For (runs, steps, ...) inputs: the spikes of the named `layers`, and the last one's last voltage."""
+    """For (passes, steps, ...) inputs: the spikes of the named `layers`, and the last one's last voltage."""
     pytest.importorskip(peer)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

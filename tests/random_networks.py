@@ -23,10 +23,10 @@ FEATURES = frozenset({"delays", "recurrence", "gains", "skips", "attention", "cl
 """Each adds its part to the network. With none, it is a chain of CUBA layers."""
 
 
-def random_inputs(network, runs=3, seed=0, steps=None):
+def random_inputs(network, passes=3, seed=0, steps=None):
     rng = np.random.default_rng(seed)
     source = network.input
-    shape = (runs, steps or network.steps, source.sites, source.channels)
+    shape = (passes, steps or network.steps, source.sites, source.channels)
     if source.bits == 0:
         return (rng.random(shape) < 0.3).astype(np.int8)
     return rng.integers(-(2 ** (source.bits - 1)), 2 ** (source.bits - 1), shape, dtype=np.int32)

@@ -1,5 +1,7 @@
 """The equations of `netx_export.nodes`, transcribed into plain numpy: slow, and independent of the engine."""
 
+from dataclasses import fields, is_dataclass
+
 import numpy as np
 
 from hardware_profiles.activity import Activity
@@ -21,7 +23,7 @@ def decay(state, constant):
 
 
 def drive(network, projection, emitted, step):
-    """What one projection delivers at `step`: (runs, target sites, target channels)."""
+    """What one projection delivers at `step`: (passes, target sites, target channels)."""
     target = network[projection.target]
     total = np.zeros((len(emitted[target.name]), target.sites, target.channels), np.int64)
     weight, delays = projection.weight, projection.delay_steps
@@ -82,11 +84,11 @@ def clip_map(node, source):
 
 
 def run(network, inputs):
-    """Simulate (runs, steps, sites, channels) inputs, recording every population."""
-    runs, lead = len(inputs), max(network.lead_steps.values())
+    """Simulate (passes, steps, sites, channels) inputs, recording every population."""
+    passes, lead = len(inputs), max(network.lead_steps.values())
     steps = lead + inputs.shape[1]
     emitted = {
-        node.name: np.zeros((runs, steps, node.sites, node.channels), np.int64) for node in network.nodes
+        node.name: np.zeros((passes, steps, node.sites, node.channels), np.int64) for node in network.nodes
     }
     emitted[network.input.name] = np.pad(inputs.astype(np.int64), ((0, 0), (lead, 0), (0, 0), (0, 0)))
     states = {node.name: {} for node in network.populations}
@@ -98,7 +100,7 @@ def run(network, inputs):
             emitted[node.name][:, step], pairs = attention(node, q, k, v)
             coincidences[node.name] += pairs
             return
-        total = np.zeros((runs, node.sites, node.channels), np.int64)
+        total = np.zeros((passes, node.sites, node.channels), np.int64)
         for projection in network.into(node.name):
             total = wrap32(total + drive(network, projection, emitted, step))
         bias = 0 if node.bias is None else node.bias.astype(np.int64)
@@ -128,8 +130,21 @@ def run(network, inputs):
     outputs = {node.name: emitted[node.name] for node in network.populations}
     counted = [network.input.name, *outputs]
     events = {name: np.count_nonzero(emitted[name], axis=(0, 1)).astype(np.int64) for name in counted}
-    voltages = states[network.output.name]["v"].reshape(runs, -1).astype(np.int32)
-    return Result(Activity(runs, steps - lead, events, coincidences), voltages, outputs, seconds=0.0)
+    voltages = states[network.output.name]["v"].reshape(passes, -1).astype(np.int32)
+    return Result(Activity(passes, steps - lead, events, coincidences), voltages, outputs, seconds=0.0)
+
+
+def assert_equal_records(found, expected, ignored=()):
+    """Two Networks, or parts of them, are equal in every field but the `ignored` ones."""
+    if is_dataclass(expected):
+        assert type(found) is type(expected)
+        for name in (field.name for field in fields(expected) if field.name not in ignored):
+            assert_equal_records(getattr(found, name), getattr(expected, name), ignored)
+    elif isinstance(expected, tuple):
+        for pair in zip(found, expected, strict=True):
+            assert_equal_records(*pair, ignored)
+    else:
+        np.testing.assert_equal(found, expected)
 
 
 def assert_same(result, expected):
@@ -141,5 +156,8 @@ def assert_same(result, expected):
     for name, counts in expected.activity.events.items():
         np.testing.assert_array_equal(result.activity.events[name], counts, err_msg=name)
     assert result.activity.coincidences == expected.activity.coincidences
-    assert (result.activity.runs, result.activity.steps) == (expected.activity.runs, expected.activity.steps)
+    assert (result.activity.passes, result.activity.steps) == (
+        expected.activity.passes,
+        expected.activity.steps,
+    )
     np.testing.assert_array_equal(result.voltages, expected.voltages)

@@ -85,13 +85,13 @@ def write_c(model: Model, folder: Path) -> Written:
 
 def _bare_parts(network: Network) -> Parts:
     source = network.input
-    half = 2 ** (source.bits - 1) if source.bits else 0
+    low, high = source.value_range
     sizes = {
         "SGN_FRAME_VALUES": source.sites * source.channels,
         "SGN_OUTPUT_LAYER": len(network.nodes),
         "SGN_INPUT_SCALE": input_scale(network),
-        "SGN_INPUT_MIN": float(-half),
-        "SGN_INPUT_MAX": float(min(half - 1, 2**31 - 128) if half else 1),  # the largest float that fits
+        "SGN_INPUT_MIN": float(low),
+        "SGN_INPUT_MAX": float(min(high, 2**31 - 128)),  # the largest float32 that fits an int32
     }
     return Parts(sizes=sizes)
 

@@ -29,6 +29,15 @@ def has_bfloat16() -> bool:
     return bool(get_host_cpu_features().get("avx512bf16")) and not held_back
 
 
+def product_dtype(device: torch.device | str) -> torch.dtype:
+    """The type of a product of float32 matrices on `device`: float32, unless autocast is on.
+
+    torch's own functions for asking about autocast changed their arguments in 2.4.
+    """
+    probe = torch.zeros((1, 1), dtype=torch.float32, device=device)
+    return (probe @ probe).dtype
+
+
 def is_compact(x: Tensor) -> bool:
     """Whether x is bfloat16 on the CPU, which our own products take."""
     return x.dtype == torch.bfloat16 and not x.is_cuda

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from lava_sgn.kernels.fused import product_dtype
 from lava_sgn.layers.block import Block
 from lava_sgn.layers.neurons import Style
 from lava_sgn.layers.norm import Norm
@@ -43,9 +44,8 @@ class Graph(nn.Module):
         self._last_readers: dict[tuple[str, ...], str] = {}
 
     def add(self, name: str, layer: Layer) -> Wire:
-        self.layers._modules[name] = (
-            layer  # ModuleDict would refuse the names of its methods, such as "values"
-        )
+        # ModuleDict's own setter would refuse the names of its methods, such as "values".
+        self.layers._modules[name] = layer
         self._last_readers = {}
         return Wire((name,), layer.sites, layer.channels, layer.emitted_unit)
 
@@ -63,19 +63,20 @@ class Graph(nn.Module):
         assert isinstance(layer, Readout)
         return layer
 
+    def is_compact_on(self, device: torch.device) -> bool:
+        """Whether training on `device` uses the 16-bit values and products, which only the CPU has."""
+        return self.compact and device.type != "cuda"
+
     def _start(self, inputs: Tensor, compact: bool = False) -> "_Values":
-        """All that follows keeps the type of the first values. Under autocast, that is a product's type."""
-        dtype = torch.bfloat16
-        if not compact:
-            probe = inputs.new_zeros((1, 1), dtype=torch.float32)
-            dtype = (probe @ probe).dtype
+        """The inputs as (steps, clips, sites, channels), in the type that all later layers will keep."""
+        dtype = torch.bfloat16 if compact else product_dtype(inputs.device)
         by_site = inputs.reshape(*inputs.shape[:2], self.input.sites, self.input.channels)
         first = by_site.transpose(0, 1).to(dtype, memory_format=torch.contiguous_format)
         return _Values({self.input.names: first})
 
     def _run(self, inputs: Tensor, scores: bool, forget: bool) -> "_Values":
         exact = self.style.integer and not self.training
-        compact = self.compact and self.training and not inputs.is_cuda
+        compact = self.training and self.is_compact_on(inputs.device)
         with torch.autocast(inputs.device.type, enabled=False) if exact or compact else nullcontext():
             values = self._start(inputs, compact)
             for name, layer in self.named_layers():

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lava_sgn.kernels import time_last
+from lava_sgn.kernels.fused import product_dtype
 from lava_sgn.kernels.scalars import as_array
 
 _MOST_FIRING = 0.4
@@ -73,9 +74,7 @@ class _Product(torch.autograd.Function):
 
 
 def is_autocast() -> bool:
-    """torch's own function for this changed its arguments in 2.4."""
-    probe = torch.zeros((1, 1), dtype=torch.float32)
-    return (probe @ probe).dtype != probe.dtype
+    return product_dtype("cpu") != torch.float32
 
 
 def conv3d(x: Tensor, weight: Tensor, bias: Tensor | None, *geometry: Any) -> Tensor:

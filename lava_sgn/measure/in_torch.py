@@ -14,12 +14,12 @@ from lava_sgn.data.preprocess import mean_by_clip
 from lava_sgn.layers.graph import Graph
 from lava_sgn.measure.one_pass import estimate_one_pass
 from lava_sgn.measure.rounding import round_to_8_bits
-from lava_sgn.measure.subject import Measurement, describe_subject, spikes_of
+from lava_sgn.measure.subject import FLOAT_BITS, Measurement, describe_subject, spikes_of
 from lava_sgn.measure.torch_counts import count_module
 from lava_sgn.measure.workload import Workload, add_activity
 from lava_sgn.stored.run import TorchModel
 
-_FLOAT_BITS, _PASSES_AT_ONCE, _CALIBRATION_CLIPS = 32, 16, 256
+_PASSES_AT_ONCE, _CALIBRATION_CLIPS = 16, 256
 
 
 def run_in_torch(workload: Workload) -> tuple[Measurement, NDArray[Any]]:
@@ -35,9 +35,9 @@ def run_in_torch(workload: Workload) -> tuple[Measurement, NDArray[Any]]:
             for more, scores in run.activities(chunk):
                 activity = add_activity(activity, more)
                 outputs.append(scores)
-                advance(more.runs)
+                advance(more.passes)
     assert activity is not None
-    counts = count(run.counted_network, activity, clips, _FLOAT_BITS)
+    counts = count(run.counted_network, activity, clips, FLOAT_BITS)
     subject = describe_subject(workload, counts, activity)
     if subject.steps == 1 and not subject.spikes:
         subject = replace_fields(subject, accuracy_8_bit=_score_at_8_bits(workload, run))

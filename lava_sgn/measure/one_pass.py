@@ -24,9 +24,9 @@ def estimate_one_pass(network: Network, activity: Activity, clips: int, card: Ca
     assumed to be zero. Neuron state, delays and recurrence are left out. All frames share their weights,
     which takes the least memory.
     """
-    runs = 2 * activity.runs
-    half = {name: np.full_like(events, runs // 2) for name, events in activity.events.items()}
-    one_step = Activity(runs, 1, half, dict.fromkeys(activity.coincidences, 0))
+    passes = 2 * activity.passes
+    half = {name: np.full_like(events, passes // 2) for name, events in activity.events.items()}
+    one_step = Activity(passes, 1, half, dict.fromkeys(activity.coincidences, 0))
     measured, assumed = Rules(network, activity, clips), Rules(network, one_step, 2 * clips)
     is_stream = card is not None and card.inputs.steps is None
     new_share, layers = 1.0 if is_stream else _share_of_new_frames(card), []

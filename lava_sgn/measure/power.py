@@ -11,12 +11,14 @@ from hardware_profiles.counts import count
 from hardware_profiles.fit import Fit
 from hardware_profiles.pricing import Traffic, price
 from hardware_profiles.profile import Profile
+from lava_sgn.measure.subject import FLOAT_BITS
+from lava_sgn.measure.summary import select_priced
 from lava_sgn.measure.workload import Recordings, Workload
 from lava_sgn.stored.model import Model
 from netx_export.nodes import Integers
 from sim.stream import Stream
 
-_STEPS_AT_ONCE, _FLOAT_BITS = 4096, 32
+_STEPS_AT_ONCE = 4096
 
 
 def measure_power(
@@ -43,8 +45,8 @@ def measure_power(
     for key, states in (("power_uw", [0, 1]), ("idle_power_uw", [0]), ("active_power_uw", [1])):
         if total := int(steps[states].sum()):
             activity = Activity(1, total, {name: both[states].sum(0) for name, both in events.items()}, {})
-            counted = count(network, activity, 1) if deploys else count(network, activity, 1, _FLOAT_BITS)
-            # A fit's traffic is for a mean recording, and follows each layer's spikes.
+            counted = count(network, activity, 1) if deploys else count(network, activity, 1, FLOAT_BITS)
+            # A fit's traffic is per recording. Scale it by each layer's share of spikes in these steps.
             shares = {
                 name: len(workload.ids) * both[states].sum() / max(both.sum(), 1)
                 for name, both in events.items()
@@ -55,8 +57,7 @@ def measure_power(
                     * steps_per_s
                     / total
                 )
-                for name, profile in profiles.items()
-                if profile.energy_pj is not None and (profile.chip is None or name in fits)
+                for name, profile in select_priced(profiles, fits).items()
             }
     return result
 

@@ -17,6 +17,8 @@ from netx_export.errors import InputError
 from netx_export.network import Network
 
 SCORES = ("f1", "accuracy", "rank1")
+FLOAT_BITS = 32
+"""The width of a weight in a model with float or ReLU neurons."""
 
 
 class Subject(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -26,10 +28,7 @@ class Subject(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The name of the run or file."""
     architecture: str
     built_from: str
-    """The value of `--neurons`.
-
-    Like `architecture` and `device`, it is empty for a file from another tool.
-    """
+    """The value of `--neurons`. It, `architecture` and `device` are empty for a file from another tool."""
     device: str
     data: str
     clips: int
@@ -79,10 +78,7 @@ class Measurement:
 def describe_subject(workload: Workload, counts: Counts, activity: Activity | None) -> Subject:
     card, steps, seconds = workload.model.card, activity.steps if activity else None, None
     if isinstance(workload, Recordings) and card and activity:
-        steps, seconds = (
-            None,
-            activity.runs * activity.steps / workload.task.steps_per_s(card) / len(workload.ids),
-        )
+        steps, seconds = None, activity.total_steps / workload.task.steps_per_s(card) / len(workload.ids)
     return Subject(
         model=workload.model.path.resolve().name,
         architecture=card.model if card else "",

@@ -65,16 +65,21 @@ def summarise(
     return result
 
 
-def _priced(subject: Subject, profiles: Mapping[str, Profile], fits: Mapping[str, Fit]) -> dict[str, Any]:
-    """Price the counts under each profile.
+def select_priced(profiles: Mapping[str, Profile], fits: Mapping[str, Fit]) -> dict[str, Profile]:
+    """The profiles that have energy figures. One with a chip counts only if the network was placed on it."""
+    return {
+        name: profile
+        for name, profile in profiles.items()
+        if profile.energy_pj is not None and (profile.chip is None or name in fits)
+    }
 
-    A profile with a chip is used only if the network was placed on it.
-    """
+
+def _priced(subject: Subject, profiles: Mapping[str, Profile], fits: Mapping[str, Fit]) -> dict[str, Any]:
+    """The subject as plain data, with its totals and its energy under each profile."""
     counts, seconds = subject.counts, subject.seconds
     costs = {
         name: price(counts, profile, fits[name].traffic if name in fits else None)
-        for name, profile in profiles.items()
-        if profile.energy_pj is not None and (profile.chip is None or name in fits)
+        for name, profile in select_priced(profiles, fits).items()
     }
     plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(subject))
     layers = plain.pop("layers")

@@ -193,8 +193,8 @@ def add_activity(total: Activity | None, more: Activity) -> Activity:
         return more
     alike = total.steps == more.steps
     return Activity(
-        total.runs + more.runs if alike else 1,
-        more.steps if alike else total.runs * total.steps + more.runs * more.steps,
+        total.passes + more.passes if alike else 1,
+        more.steps if alike else total.total_steps + more.total_steps,
         {name: total.events[name] + events for name, events in more.events.items()},
         {name: total.coincidences[name] + pairs for name, pairs in more.coincidences.items()},
     )

@@ -55,7 +55,7 @@ class Step:
     ) -> None:
         self.fabric, self.objective, self.settings = fabric, objective, settings
         cuda = fabric.device.type == "cuda"
-        compact = isinstance(model, Graph) and model.compact and not cuda
+        compact = isinstance(model, Graph) and model.is_compact_on(fabric.device)
         # Such a model needs no autocast, and Fabric's wrappers would only add to the time of its step.
         direct = compact and fabric.world_size == 1
         self.forward = model if direct else fabric.setup_module(model)

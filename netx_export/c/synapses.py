@@ -34,23 +34,20 @@ class Shared:
     weights: Integers  # (entries, 2): the runtime's sgn_shared_weight
 
 
-def weights_of(network: Network, projection: Projection) -> tuple[NDArray[np.int64], int]:
+def reduced_weights(network: Network, projection: Projection) -> tuple[NDArray[np.int64], int]:
     """The weights without the low zero bits that they all have, and the number of those."""
-    if projection.weight is None:
-        return np.eye(network[projection.target].channels, dtype=np.int64)[None] * (
-            1 - 2 * projection.negate
-        ), 0
-    bits = int(np.bitwise_or.reduce(projection.weight, axis=None))
+    weight = network.weight_of(projection)
+    bits = int(np.bitwise_or.reduce(weight, axis=None))
     zeros = (bits & -bits).bit_length() - 1 if bits else 0
-    return projection.weight.astype(np.int64) >> zeros, zeros
+    return weight.astype(np.int64) >> zeros, zeros
 
 
 def bundles(network: Network, projection: Projection, sets_drive: bool) -> Iterator[Rows | Shared]:
-    """`sets_drive` says that the drive is still zero, and takes the weights of `weights_of` as they are.
+    """`sets_drive` says that the drive is still zero, and takes the weights of `reduced_weights` as they are.
 
     A weight that does not fit a byte becomes a synapse for each of its bytes.
     """
-    weight, _ = weights_of(network, projection)
+    weight, _ = reduced_weights(network, projection)
     delays = np.zeros(weight.shape, np.int8) if projection.delay_steps is None else projection.delay_steps
     shift, tile = 0, min(weight.shape[1], TILE)
     while weight.any() and len(projection.taps):
@@ -74,8 +71,7 @@ def tap_items(projection: Projection) -> list[str]:
         raise InputError(
             f'Layer "{projection.target}" joins more than 65,536 sites, the limit in C. Make it smaller.'
         )
-    gains = np.ones(len(projection.taps)) if projection.gains is None else projection.gains
-    rows = np.column_stack([projection.taps, gains.astype(np.int64) % 2**32]).tolist()
+    rows = np.column_stack([projection.taps, projection.tap_gains.astype(np.int64) % 2**32]).tolist()
     return ["{{{}, {}, {}, {}u}}".format(*row) for row in rows]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from netx_export.c.source import Source, literal, quoted
-from netx_export.c.synapses import SITES_AT_ONCE, Shared, bundles, tap_items, weights_of
+from netx_export.c.synapses import SITES_AT_ONCE, Shared, bundles, reduced_weights, tap_items
 from netx_export.errors import InputError
 from netx_export.network import Network
 from netx_export.nodes import (
@@ -177,7 +177,9 @@ class _Writer:
         self.drive_words = max(self.drive_words, neurons)
         incoming = self.network.into(node.name)
         # The low zero bits that all weights have are left to the neurons, so that spikes multiply nothing.
-        shifts = [p.exponent + weights_of(self.network, p)[1] if p.exponent >= 0 else 0 for p in incoming]
+        shifts = [
+            p.exponent + reduced_weights(self.network, p)[1] if p.exponent >= 0 else 0 for p in incoming
+        ]
         shift, to_voltage = min([*shifts, 31 - STATE_SHIFT]), STATE_SHIFT if isinstance(neuron, Cuba) else 0
         projections = [self.projection(p, index, shift) for index, p in enumerate(incoming)]
         bias = np.zeros(node.channels, np.int64) if node.bias is None else node.bias.astype(np.int64)
@@ -209,7 +211,7 @@ class _Writer:
     def projection(self, projection: Projection, position: int, left_to_neurons: int) -> dict[str, Any]:
         name = f"layer{self.index[projection.target]}_{position}"
         target, right_shift = self.network[projection.target], max(-projection.exponent, 0)
-        shift = max(projection.exponent, 0) + weights_of(self.network, projection)[1] - left_to_neurons
+        shift = max(projection.exponent, 0) + reduced_weights(self.network, projection)[1] - left_to_neurons
         if right_shift:
             self.scratch_words = max(self.scratch_words, target.sites * target.channels)
         rows, taps = [], None

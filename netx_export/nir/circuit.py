@@ -45,11 +45,11 @@ class Circuit:
     dt_s: float
 
     def run(self, inputs: Reals) -> tuple[dict[str, Reals], Reals]:
-        """What each layer emits for (runs, steps, sites, channels), and the output's last voltages."""
-        runs, steps = inputs.shape[:2]
-        emitted = {self.input_name: inputs, CONSTANT: np.ones((runs, steps, 1, 1))}
-        emitted |= {layer.name: np.zeros((runs, steps, *layer.extent)) for layer in self.layers}
-        states = {layer.name: np.zeros((2, runs, *layer.extent)) for layer in self.layers}
+        """What each layer emits for (passes, steps, sites, channels), and the output's last voltages."""
+        passes, steps = inputs.shape[:2]
+        emitted = {self.input_name: inputs, CONSTANT: np.ones((passes, steps, 1, 1))}
+        emitted |= {layer.name: np.zeros((passes, steps, *layer.extent)) for layer in self.layers}
+        states = {layer.name: np.zeros((2, passes, *layer.extent)) for layer in self.layers}
         for step in range(steps):
             for layer in self.layers:
                 u, v = states[layer.name]
@@ -62,7 +62,7 @@ class Circuit:
                 emitted[layer.name][:, step] = v if layer.threshold is None else v > layer.threshold
                 if layer.threshold is not None:
                     v[v > layer.threshold] = 0
-        return {layer.name: emitted[layer.name] for layer in self.layers}, v.reshape(runs, -1)
+        return {layer.name: emitted[layer.name] for layer in self.layers}, v.reshape(passes, -1)
 
 
 def build_circuit(graph: nx.DiGraph, dt_s: float) -> Circuit:

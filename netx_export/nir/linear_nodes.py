@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netx_export.convolution import Geometry, Pair
+from netx_export.convolution import Geometry, Pair, kernel_parts
 from netx_export.hdf5 import check_neurons
 from netx_export.nir.graph import JUNCTION, NirNode, Reals
 from netx_export.nir.maps import Extent, LinearMap, check_size, check_total, dense, identity
@@ -113,12 +113,8 @@ def _convolution(node: NirNode, signal: Signal) -> Signal:
         )
     check_size(0, kernel.size * groups)
     window = (1 if axes == 1 else kernel.shape[2]), kernel.shape[-1]
-    positions = math.prod(window)
-    parts = np.zeros((positions, groups, len(kernel) // groups, groups, kernel.shape[1]))
-    for group, own in enumerate(np.split(kernel.reshape(*kernel.shape[:2], positions), groups)):
-        parts[:, group, :, group] = own.transpose(2, 0, 1)
     geometry = Geometry(size, window, dilation=_pair(node, "dilation", low=1))
-    out = _slide(node, signal, geometry, parts.reshape(positions, len(kernel), channels))
+    out = _slide(node, signal, geometry, kernel_parts(kernel, groups))
     bias = node.each("bias", (len(kernel),), default=0)
     return out.plus_constant(np.repeat(bias, out.extent.sites))
 

@@ -61,7 +61,7 @@ class LinearMap:
         return Extent(self.target_sites, self.parts.shape[1])
 
     def apply(self, x: Reals) -> Reals:
-        """(runs, source sites, channels) to (runs, target sites, channels)."""
+        """(passes, source sites, channels) to (passes, target sites, channels)."""
         out = np.zeros((len(x), *self.target))
         taps = self.taps[np.argsort(self.taps[:, 0], kind="stable")]
         for rows in np.split(taps, np.flatnonzero(np.diff(taps[:, 0])) + 1) if len(taps) else ():

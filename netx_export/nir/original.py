@@ -9,8 +9,7 @@ import msgspec
 import numpy as np
 
 from netx_export.convolution import Geometry
-from netx_export.errors import check_version
-from netx_export.files import FORMAT_VERSION
+from netx_export.files import header_of, read_header
 from netx_export.graph_form import graph_groups, read_graph
 from netx_export.hdf5 import MAX_NEURONS, Section
 from netx_export.network import Network
@@ -20,10 +19,7 @@ KEY = "lava_sgn"
 
 def stored_original(network: Network, graph: Mapping[str, Any]) -> dict[str, Any]:
     """What goes under KEY in the metadata of `graph`, which is a `NIRGraph.to_dict()`."""
-    header = {
-        "version": FORMAT_VERSION,
-        "input_bits": network.input.bits,
-        "steps": network.steps,
+    header = header_of(network) | {
         "json": msgspec.json.encode(dict(network.metadata)).decode(),
         "graph_digest": _digest(graph),
         "geometry": {
@@ -55,11 +51,10 @@ def read_original(graph: Section) -> Network | None:
     stored = original_section(graph)
     if stored is None:
         return None
-    check_version("It", stored.integer("version", low=1), FORMAT_VERSION)
+    bits, steps = read_header(stored)
     if stored.text("graph_digest") != _digest(graph.entries):
         return None
-    steps = stored.integer("steps", 1, 2**20) if "steps" in stored else None
-    network = read_graph(stored, stored.integer("input_bits", 0, 32), steps)
+    network = read_graph(stored, bits, steps)
     projections = (
         replace(p, geometry=_geometry(stored.section("geometry"), str(index)))
         for index, p in enumerate(network.projections)

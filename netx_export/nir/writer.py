@@ -137,18 +137,15 @@ class _Builder:
     def matrices(self, projection: Projection, name: str) -> Iterator[tuple[Matrix, NDArray[np.int64]]]:
         """Dense matrices that add up to the projection, each with one delay in steps for each column."""
         source, target = self.network[name], self.network[projection.target]
-        weight, delays = projection.weight, projection.delay_steps
-        if weight is None:
-            weight = np.eye(target.channels, dtype=np.int8)[None] * (-1 if projection.negate else 1)
+        weight, delays = self.network.weight_of(projection), projection.delay_steps
         delays = np.zeros(weight.shape, np.int64) if delays is None else delays.astype(np.int64)
-        gains = np.ones(len(projection.taps)) if projection.gains is None else projection.gains
         left = weight != 0
         while True:
             soonest = np.where(left, delays, delays.max()).min(axis=(0, 1))
             taken = left & (delays == soonest)
             parts = np.where(taken, weight, 0) * 2.0**projection.exponent
             dense = self.zeros(target.sites, target.channels, source.sites, source.channels)
-            for (part, to, origin), gain in zip(projection.taps, gains, strict=True):
+            for (part, to, origin), gain in zip(projection.taps, projection.tap_gains, strict=True):
                 dense[to, :, origin] += gain * parts[part]
             columns = np.broadcast_to(soonest, dense.shape[2:])
             if source is self.network.input and self.network.input.shape is not None:

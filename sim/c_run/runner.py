@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 from typing import IO, Any
@@ -20,7 +20,7 @@ from netx_export.c.writer import network_code
 from netx_export.errors import InputError, RunError
 from netx_export.network import Network
 from netx_export.nodes import Attention, Input, Integers, Node, Population
-from sim.result import Result
+from sim.result import Advance, Result, empty_outputs
 
 _PROGRAMS: WeakKeyDictionary[Network, Path] = WeakKeyDictionary()
 
@@ -57,18 +57,11 @@ def _program(network: Network) -> Path:
     return _PROGRAMS[network]
 
 
-def run(
-    network: Network, inputs: Integers, record: bool = False, advance: Callable[[int], None] | None = None
-) -> Result:
+def run(network: Network, inputs: Integers, record: bool = False, advance: Advance | None = None) -> Result:
     """Simulate inputs that `sim.simulate` has checked."""
-    program, (runs, steps) = _program(network), inputs.shape[:2]
-    voltages = np.empty((runs, network.output.sites * network.output.channels), np.int32)
-    outputs: dict[str, Integers] = {
-        node.name: np.empty(
-            (runs, steps, node.sites, node.channels), "i1" if network.emits_spikes(node.name) else "i4"
-        )
-        for node in (network.populations if record else ())
-    }
+    program, (passes, steps) = _program(network), inputs.shape[:2]
+    voltages = np.empty((passes, network.output.sites * network.output.channels), np.int32)
+    outputs = empty_outputs(network, passes, steps) if record else {}
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as written:
 
         def read(count: int, dtype: str) -> NDArray[Any]:
@@ -81,7 +74,7 @@ def run(
         _call([program, str(steps), str(int(record))], "The compiled network", given, written)
         seconds = time.perf_counter() - started
         written.seek(0)
-        for index in range(runs):
+        for index in range(passes):
             for array in (*outputs.values(), voltages):
                 array[index] = read(array[index].size, "i4").reshape(array.shape[1:])
         layers: list[Input | Node] = [network.input, *network.nodes]
@@ -95,5 +88,5 @@ def run(
         node.name: int(counts[node.name][-1]) for node in network.nodes if isinstance(node, Attention)
     }
     if advance:
-        advance(runs)
-    return Result(Activity(runs, steps, events, coincidences), voltages, outputs, seconds)
+        advance(passes)
+    return Result(Activity(passes, steps, events, coincidences), voltages, outputs, seconds)

@@ -41,18 +41,17 @@ class Drives:
         return [self._mix(projection, projection.gains)] if len(projection.taps) else []
 
     def _synapses(self, projection: Projection, taps: Integers, sites: int, exponent: int) -> Op:
-        sources, weight = projection.sources, projection.weight
+        sources = projection.sources
         channels = self.network[sources[0]].channels
         packing.check_size(self.network, projection)
-        if weight is None:
-            weight = np.eye(channels, dtype=np.int8)[None] * (-1 if projection.negate else 1)
+        weight = self.network.weight_of(projection)
         packing.check_16_bits(weight, projection.target)
         spikes = all(map(self.network.emits_spikes, sources))
         bytes_alone = len(sources) == 1 and self.emitted[sources[0]].size == 1
         narrow = len(sources) <= MOST_SPIKES_IN_A_BYTE if spikes else bytes_alone
         shift = packing.byte_shift(weight, exponent) if narrow else None
         size, binary = 2 if shift is None else 1, shift is not None and spikes and len(sources) == 1
-        feedback = not all(self.network.precedes(source, projection.target) for source in sources)
+        feedback = self.network.is_fed_back(projection)
         delays: Integers | int = 0
         if projection.delay_steps is None:
             x, planes = self.operands.summed(sources, size)

@@ -9,14 +9,13 @@ from netx_export.errors import InputError
 from netx_export.network import Network
 from netx_export.nodes import Integers, Projection
 from sim.engine.kernels.ops import WIDE
-from sim.engine.kernels.tile import BLOCK, BYTE_PRODUCTS_PER_CYCLE, REGISTER_BYTES, ROWS
+from sim.engine.kernels.tile import BIT_POSITIONS, BLOCK, BYTE_PRODUCTS_PER_CYCLE, REGISTER_BYTES, ROWS
 from sim.engine.program import WINDOW, Field, constant, round_up
 
 MAX_ENTRIES = 2**28
 """The most weights of one projection, as they are laid out here."""
 
-_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
-_BIT_POSITIONS = constant(np.argsort(1 - _BITS, axis=1, kind="stable").astype(np.uint8))
+_BIT_POSITIONS = constant(BIT_POSITIONS.astype(np.uint8))
 
 
 def _padded(values: Integers, shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:

@@ -18,10 +18,9 @@ from netx_export.nodes import ClipMap, Integers
 from sim.engine.plan import make_plan
 from sim.engine.stepper import RING_STEPS, Stepper
 from sim.engine.workspace import Program, Workspace
-from sim.result import Result
+from sim.result import Advance, Result, empty_outputs
 
 W = TypeVar("W", bound=Workspace)
-Advance = Callable[[int], None]
 
 
 @dataclass
@@ -44,15 +43,6 @@ def run(network: Network, inputs: Integers, record: bool = False, advance: Advan
     fill = _fill_by_steps if _goes_by_steps(network, steps) else _fill_by_chunks
     activity, seconds = fill(network, inputs, voltages, outputs, threads, advance or (lambda _: None))
     return Result(activity, voltages, outputs, seconds)
-
-
-def empty_outputs(network: Network, *leading: int) -> dict[str, Integers]:
-    return {
-        node.name: np.empty(
-            (*leading, node.sites, node.channels), "i1" if network.emits_spikes(node.name) else "i4"
-        )
-        for node in network.populations
-    }
 
 
 def sum_activity(network: Network, workspaces: Sequence[Workspace], clips: int, steps: int) -> Activity:

@@ -10,7 +10,6 @@ from scipy import sparse
 
 from netx_export.network import Network
 from netx_export.nodes import Attention, ClipMap, Integers, Projection
-from sim.lava_run.schedule import is_fed_back
 
 
 class Inlet(NamedTuple):
@@ -62,7 +61,7 @@ class Synapses:
 
     def __init__(self, network: Network, projection: Projection, first_step: int) -> None:
         source, target = network[projection.sources[0]], network[projection.target]
-        late = is_fed_back(network, projection)
+        late = network.is_fed_back(projection)
         self.inlets = [Inlet(name, late) for name in projection.sources]
         self.exponent, self.first_step = projection.exponent, first_step
         weights: list[Any] = [None]
@@ -74,8 +73,7 @@ class Synapses:
         elif projection.weight is not None:
             weights = list(projection.weight.astype(np.float64))
         self.history = np.zeros((source.sites, depth, source.channels))
-        gains = np.ones(len(projection.taps), np.int32) if projection.gains is None else projection.gains
-        gains = gains.astype(np.int32) * (-1 if projection.negate else 1)
+        gains = projection.tap_gains.astype(np.int32) * (-1 if projection.negate else 1)
         self.shape = (target.sites, target.channels)
         self.parts = []
         for part, weight in enumerate(weights):

@@ -40,10 +40,6 @@ class Schedule:
         return (1 + self.latency[name] + self.lead - lead_steps) % self.period
 
 
-def is_fed_back(network: Network, projection: Projection) -> bool:
-    return not all(network.precedes(source, projection.target) for source in projection.sources)
-
-
 def plan(network: Network, steps: int) -> Schedule:
     lead = max(network.lead_steps.values())
     loops = [(s, p.target) for p in network.projections for s in p.sources if network.precedes(p.target, s)]

@@ -13,8 +13,8 @@ from netx_export.network import Network
 from netx_export.nodes import Cuba, Integers, Relay
 from sim.lava_run.circuit import Circuit
 from sim.lava_run.schedule import Schedule
-from sim.lava_run.supervisor import Advance, watching_processes
-from sim.result import Result
+from sim.lava_run.supervisor import watching_processes
+from sim.result import Advance, Result
 
 _FILES_PER_PROCESS, _FILES_PER_CHANNEL, _FILES_BESIDES = 10, 2, 64
 _CHANNEL_DEPTH = 4

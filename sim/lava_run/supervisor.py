@@ -21,9 +21,9 @@ from typing import Any, NoReturn, TypeVar
 
 from netx_export.errors import RunError
 from netx_export.lava_import import import_lava
+from sim.result import Advance
 
 T = TypeVar("T")
-Advance = Callable[[int], None]
 
 _START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as m; m.supervise(int(sys.argv[1]))"
 # Every Process is already an OS process of its own.

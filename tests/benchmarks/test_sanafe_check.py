@@ -36,7 +36,7 @@ def edge_shaped(sites=20, channels=200):
 
 def test_sanafe_finds_the_same_events_and_nearly_the_same_energy():
     network = edge_shaped()
-    figures = compare(network, random_inputs(network, runs=3))
+    figures = compare(network, random_inputs(network, passes=3))
     for name in ("spikes", "sops", "messages", "synapses_uj", "mesh_uj"):
         ours, theirs = figures[name]
         assert ours == pytest.approx(theirs, rel=1e-9) and ours > 0, name

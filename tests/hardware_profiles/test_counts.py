@@ -6,6 +6,7 @@ import pytest
 from hardware_profiles.activity import Activity
 from hardware_profiles.counts import count
 from hardware_profiles.pricing import paper_energy_uj
+from netx_export.errors import InputError
 from netx_export.network import Network
 from netx_export.nodes import (
     READOUT,
@@ -25,11 +26,11 @@ LIF = Cuba(current_decay=4096, voltage_decay=2048, threshold=10)
 WEIGHT = np.array([[[2, 0], [4, 6], [-2, 0]]])  # channel 0 reaches three neurons, channel 1 reaches one
 
 
-def counted(source, nodes, projections, events, runs=1, steps=5, coincidences=None, **options):
+def counted(source, nodes, projections, events, passes=1, steps=5, coincidences=None, **options):
     network = Network(source, tuple(nodes), tuple(projections), steps)
     silent = {n.name: np.zeros((n.sites, n.channels), np.int64) for n in (source, *network.populations)}
     seen = silent | {name: np.array(values) for name, values in events.items()}
-    return count(network, Activity(runs, steps, seen, coincidences or {}), **options)
+    return count(network, Activity(passes, steps, seen, coincidences or {}), **options)
 
 
 def test_a_spike_costs_each_non_zero_synapse_that_it_reaches():
@@ -44,6 +45,11 @@ def test_a_spike_costs_each_non_zero_synapse_that_it_reaches():
     assert (counts.dense_ops, counts.neuron_updates, counts.weight_bytes) == (3 * 6 * 5, 30, 6)
     layer = counts["out"]
     assert (layer.spikes, layer.rate, layer.silent_neurons, layer.saturated_neurons) == (6, 0.2, 4, 1)
+
+
+def test_an_activity_of_no_steps_is_refused():
+    with pytest.raises(InputError, match="no steps"):
+        counted(Input("in", 1, 1), [Population("out", 1, 3, LIF)], [], {}, steps=0)
 
 
 def test_a_graded_value_is_macs_unless_it_is_zero():
@@ -116,13 +122,13 @@ def test_attention(neuron, sops, macs):
 def test_a_clip_map_is_applied_once_a_run_at_each_site():
     haar = np.array([[[1, 1], [1, 1]], [[1, -1], [0, 0]]]).reshape(2, 2, 1, 2, 1)
     nodes = [ClipMap("bands", 6, 1, "in", haar), Population("out", 6, 1, LIF)]
-    counts = counted(Input("in", 3, 1), nodes, [], {"in": [[8], [0], [2]]}, runs=4, steps=2, clips=2)
+    counts = counted(Input("in", 3, 1), nodes, [], {"in": [[8], [0], [2]]}, passes=4, steps=2, clips=2)
     assert (counts["bands"].macs, counts["bands"].dense_ops) == (10 * 3 / 2, 8 * 3 * 2)
 
 
 @pytest.mark.parametrize(("neuron", "states"), [(LIF, 1), (READOUT, 0), (Cuba(1, 4095, 5), 2)])
 def test_only_a_partial_decay_is_a_multiplication(neuron, states):
-    counts = counted(Input("in", 1, 1), [Population("out", 1, 3, neuron)], [], {}, runs=6, clips=3)
+    counts = counted(Input("in", 1, 1), [Population("out", 1, 3, neuron)], [], {}, passes=6, clips=3)
     assert (counts.neuron_updates, counts["out"].decays) == (30, 30 * states)
 
 

@@ -1,6 +1,6 @@
 import subprocess
 import sys
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -17,19 +17,6 @@ from tests.netx_files import conv, cuba, dense, image_chain, save_layers, sdnn, 
 from tests.random_networks import random_inputs, random_network
 
 METADATA = {"classes": ["wave", "sit ↓"], "scale": 0.25, "layout": {"parents": [-1, 0]}}
-
-
-def assert_equal_records(found, expected):
-    if is_dataclass(expected):
-        assert type(found) is type(expected)
-        for field in fields(expected):
-            if field.name != "geometry":
-                assert_equal_records(getattr(found, field.name), getattr(expected, field.name))
-    elif isinstance(expected, tuple):
-        for pair in zip(found, expected, strict=True):
-            assert_equal_records(*pair)
-    else:
-        np.testing.assert_equal(found, expected)
 
 
 def with_projection(network, position, **changes):
@@ -53,7 +40,7 @@ def chain(path):
 def test_a_graph_comes_back_field_for_field(path, seed):
     network = replace(random_network(seed), metadata=METADATA)
     assert write(network, path) == "graph"
-    assert_equal_records(read(path), network)
+    reference.assert_equal_records(read(path), network, ["geometry"])
 
 
 def test_a_foreign_network_can_be_written_again(path):
@@ -61,7 +48,7 @@ def test_a_foreign_network_can_be_written_again(path):
     assert network.metadata == {}
     assert network.output.neuron == SigmaDelta(6, "sigma")
     assert write(network, path) == "graph"
-    assert_equal_records(read(path), network)
+    reference.assert_equal_records(read(path), network, ["geometry"])
 
 
 @pytest.mark.parametrize("delays", [None, (0, 63)])
@@ -158,7 +145,7 @@ def test_a_layer_of_zeros_loads_in_stock_netx_as_zeros(path):
 def test_what_stock_netx_would_run_differently_becomes_a_graph(path, change):
     network = change(skeleton_chain(0))
     assert write(network, path) == "graph"
-    assert_equal_records(read(path), network)
+    reference.assert_equal_records(read(path), network, ["geometry"])
 
 
 def test_reading_imports_nothing_heavy(chain):

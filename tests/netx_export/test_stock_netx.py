@@ -117,7 +117,7 @@ def test_engine_matches_stock_netx_in_every_layer(stock, name):
 
 @pytest.mark.parametrize("network", [skeleton_chain(1, delays=(0, 4)), image_chain(0)])
 def test_the_documented_script_gives_the_engines_scores(tmp_path, network):
-    inputs = random_inputs(network, runs=4)
+    inputs = random_inputs(network, passes=4)
     assert write(network, tmp_path / "model.net") == "netx"
     np.save(tmp_path / "inputs.npy", inputs)
     script = Path(__file__).parents[2] / "docs/examples/stock_netx.py"

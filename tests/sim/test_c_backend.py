@@ -45,7 +45,7 @@ def test_wide_layers_long_delays_and_weights_of_any_size():
     grow.add("alone", 2, 3, Cuba(4096, 0, threshold=-(2**20)), [], np.full(3, -(2**18)))
     grow.add("saturating", 1, 6, READOUT, [grow.synapses([wide], "saturating", 1, 6, "site", exponent=4)])
     network = grow.network()
-    inputs = random_inputs(network, runs=2)
+    inputs = random_inputs(network, passes=2)
     inputs[0, :3], inputs[0, 3:6] = -128, 127
     expected = assert_exact(network, inputs)
     assert all(expected.outputs[name].any() for name in ("lanes", "tiles", "late", "large", "alone"))
@@ -75,7 +75,7 @@ def test_currents_that_wrap_and_voltages_that_saturate():
         synapses = Projection(("input",), f"n{index}", same_site(1), np.array([1, -1, 3]).reshape(1, 3, 1))
         grow.add(f"n{index}", 1, 3, Cuba(*neuron), [synapses], np.array([bias, -bias, 0]))
     network = grow.network()
-    inputs = random_inputs(network, runs=20) >> grow.rng.integers(0, 5, (20, 40, 1, 1))
+    inputs = random_inputs(network, passes=20) >> grow.rng.integers(0, 5, (20, 40, 1, 1))
     inputs[0, :6, 0, 0] = [2**17, 0, -(2**17), 2**17 + 1, 2**17 - 1, 1 - 2**17]
     assert_exact(network, inputs)
 
@@ -83,7 +83,7 @@ def test_currents_that_wrap_and_voltages_that_saturate():
 @pytest.mark.parametrize("path", ZOO, ids=lambda path: path.stem)
 def test_the_zoo(path):
     network = read(path)
-    inputs = random_inputs(network, runs=1, steps=network.steps or 50) // 2
+    inputs = random_inputs(network, passes=1, steps=network.steps or 50) // 2
     expected = simulate(network, inputs, record=True)
     assert expected.outputs[network.populations[-2].name].any()
     reference.assert_same(simulate(network, inputs, "c", record=True), expected)

@@ -25,7 +25,7 @@ def assert_lava_matches_engine(network, inputs):
 @pytest.mark.parametrize("seed", range(4))
 def test_random_graphs(seed):
     network = random_network(seed)
-    assert_lava_matches_engine(network, random_inputs(network, runs=4))
+    assert_lava_matches_engine(network, random_inputs(network, passes=4))
 
 
 def test_our_synapses_equal_the_stock_ones(monkeypatch):
@@ -39,7 +39,7 @@ def test_our_synapses_equal_the_stock_ones(monkeypatch):
 
 def test_delay_lines_start_each_clip_empty():
     network = skeleton_chain(2, delays=(0, 14))
-    inputs = random_inputs(network, runs=2)[[0, 1, 0]]
+    inputs = random_inputs(network, passes=2)[[0, 1, 0]]
     for values in assert_lava_matches_engine(network, inputs).outputs.values():
         np.testing.assert_array_equal(values[2], values[0])
 
@@ -83,7 +83,7 @@ def test_convolutions_pooling_delays_and_recurrence():
 
 def test_one_long_clip():
     network = replace(random_network(2, {"delays", "recurrence"}, widest=4), steps=None)
-    assert_lava_matches_engine(network, random_inputs(network, runs=1, steps=150))
+    assert_lava_matches_engine(network, random_inputs(network, passes=1, steps=150))
 
 
 def test_windows_is_refused_at_once(monkeypatch):

@@ -88,7 +88,7 @@ def test_a_killed_caller_leaves_nothing():
 
 
 def test_a_low_soft_limit_on_open_files_is_raised():
-    assert supervised(partial(run_chain, "soft limit")).activity.runs == 4
+    assert supervised(partial(run_chain, "soft limit")).activity.passes == 4
 
 
 def test_a_low_hard_limit_on_open_files_is_refused():

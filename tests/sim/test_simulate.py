@@ -18,9 +18,9 @@ def network(bits):
     ("bits", "inputs", "message"),
     [
         (8, np.zeros((1, 4, 2, 3)), "float64"),
-        (8, np.zeros((1, 4, 3, 2), int), r"\(runs, steps, 2, 3\)"),
+        (8, np.zeros((1, 4, 3, 2), int), r"\(clips, steps, 2, 3\)"),
         (8, np.zeros((4, 2, 3), int), "shape"),
-        (8, np.zeros((0, 4, 2, 3), int), "at least one run"),
+        (8, np.zeros((0, 4, 2, 3), int), "at least one clip"),
         (8, np.zeros((1, 5, 2, 3), int), "5 steps"),
         (8, np.full((1, 4, 2, 3), 128), "--input-bits 9"),
         (8, np.full((1, 4, 2, 3), -129), "--input-bits 9"),

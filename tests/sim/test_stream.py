@@ -43,7 +43,7 @@ def sigma_delta(folder):
 @pytest.mark.parametrize("make", [every_causal_feature, longest_delays, sigma_delta])
 def test_any_split_of_the_steps_gives_what_the_equations_give(make, tmp_path):
     network = make(tmp_path)
-    inputs = random_inputs(network, runs=2, steps=150)
+    inputs = random_inputs(network, passes=2, steps=150)
     expected = reference.run(network, inputs)
     assert all(expected.outputs[node.name][:, 130:].any() for node in network.populations[:-1])
     reference.assert_same(simulate(network, inputs, record=True), expected)
@@ -63,7 +63,7 @@ def test_any_split_of_the_steps_gives_what_the_equations_give(make, tmp_path):
             for run in range(2):
                 np.testing.assert_array_equal(np.concatenate([p[run][1][name] for p in parts]), values[run])
         first, second = (stream.activity for stream in streams)
-        assert (first.runs, first.steps) == (1, 150)
+        assert (first.passes, first.steps) == (1, 150)
         for name, events in expected.activity.events.items():
             np.testing.assert_array_equal(first.events[name] + second.events[name], events)
         for name, pairs in expected.activity.coincidences.items():
@@ -80,7 +80,7 @@ def peak_bytes(job):
 
 def test_memory_does_not_grow_with_the_steps():
     network = replace(skeleton_chain(0, delays=(0, 3)), steps=None)
-    inputs, stream = random_inputs(network, runs=1, steps=40_000), Stream(network)
+    inputs, stream = random_inputs(network, passes=1, steps=40_000), Stream(network)
     simulate(network, inputs[:, :100])
 
     def feed():

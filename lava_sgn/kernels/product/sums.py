@@ -30,10 +30,6 @@ from sim.engine.kernels.vectors import (
     where,
 )
 
-BIT_POSITIONS = np.array(
-    [sorted(range(8), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.int16
-)
-"""For each byte, the positions of its set bits, and then the others."""
 EVENTS, DENSE_BYTES, DENSE_SHORTS = range(3)
 """The ways to multiply. The first two take the right factor as bytes, at half of its scale."""
 _EIGHT, _COLUMNS, _BYTES, _WORDS = Lanes(16, 8), Lanes(16, BLOCK), Lanes(8, WIDTH), Lanes(32, WIDTH)

@@ -22,7 +22,6 @@ from lava_sgn.kernels.product.blocks import (
 )
 from lava_sgn.kernels.product.lanes import WIDTH
 from lava_sgn.kernels.product.sums import (
-    BIT_POSITIONS,
     DENSE_BYTES,
     DENSE_SHORTS,
     EVENTS,
@@ -36,6 +35,7 @@ from lava_sgn.kernels.product.sums import (
 )
 from lava_sgn.kernels.scalars import compiled, kernel, like, pointer
 from sim.engine.kernels import vectors
+from sim.engine.kernels.tile import BIT_POSITIONS
 
 _ROWS, _COLUMNS = 64, 256
 """A task has up to this many columns of the result, and works out this many rows at a time."""
@@ -43,7 +43,8 @@ _LEFT_PITCH, _RIGHT_PITCH = 2 * (DEPTH + WIDTH), 2 * (_COLUMNS + WIDTH)
 _SUMS_PITCH, _TURNED_PITCH = 4 * (_COLUMNS + WIDTH // 2), 4 * _ROWS
 _HELD_ROWS, _SPARE = 1024, DEPTH * _RIGHT_PITCH
 _PART_DEPTH, _MOST_PARTS = 1280, 16
-_POSITIONS = BIT_POSITIONS.ctypes.data
+_POSITION_TABLE = BIT_POSITIONS.astype(np.int16)
+_POSITIONS = _POSITION_TABLE.ctypes.data
 
 
 class _Job(NamedTuple):

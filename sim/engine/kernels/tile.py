@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.codegen import get_host_cpu_features
@@ -39,6 +40,9 @@ REGISTER_BYTES = 64 if _VNNI else 32 if _AVX2 else 16
 TAKES_SIGNED_BYTES = _VNNI
 """Whether a product of any two bytes is exact. With AVX2 it saturates, unless one is below 128."""
 LISTED = 16 if _VNNI else 8
+"""How many spike bits `choose` turns into indices at once."""
+BIT_POSITIONS = np.array([sorted(range(8), key=lambda bit: not byte >> bit & 1) for byte in range(256)])
+"""For each value of a byte, the positions of its set bits, followed by those of the others."""
 _SIGNED = -8
 _HALF = BLOCK // 2
 SUMS = Lanes(32, BLOCK)
@@ -145,7 +149,7 @@ def tile_of(_: Any, row: Any) -> Any:
 def choose(_: Any, first: Any, bits: Any, positions: Any) -> Any:
     """The lanes of `first` + (0, 1, ...) that the lowest LISTED `bits` name, moved to the front.
 
-    Without an instruction for it, they are looked up in the table at `positions`.
+    Without an instruction for it, they are looked up in `BIT_POSITIONS`, as bytes at `positions`.
     """
     lanes = Lanes(32, LISTED)
 

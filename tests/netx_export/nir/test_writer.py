@@ -1,4 +1,4 @@
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import nir
@@ -17,18 +17,6 @@ from tests.pose_files import real_data
 from tests.random_networks import Builder, random_inputs, random_network
 
 HELD_BY_NIR = {"delays", "recurrence", "gains", "skips", "overflow"}
-
-
-def assert_identical(ours, theirs):
-    if is_dataclass(ours):
-        assert type(ours) is type(theirs)
-        for field in fields(ours):
-            assert_identical(getattr(ours, field.name), getattr(theirs, field.name))
-    elif isinstance(ours, tuple):
-        for pair in zip(ours, theirs, strict=True):
-            assert_identical(*pair)
-    else:
-        np.testing.assert_equal(ours, theirs)
 
 
 def network_without_floors(seed, delays=None, feedback=(1, 2)):
@@ -61,7 +49,7 @@ def test_our_own_file_comes_back_identical(seed, tmp_path):
     for name in ("a.nir", "copy.nir"):
         imported = read_nir(tmp_path / name)
         assert (imported.circuit, imported.edited) == (None, False)
-        assert_identical(imported.network, network)
+        reference.assert_equal_records(imported.network, network)
 
 
 def test_an_edited_graph_is_read_as_it_now_stands(tmp_path):
@@ -73,7 +61,7 @@ def test_an_edited_graph_is_read_as_it_now_stands(tmp_path):
     imported = read_nir(tmp_path / "a.nir", input_bits=4)
     assert imported.edited
     assert "card" not in imported.network.metadata
-    inputs = random_inputs(network, runs=8)
+    inputs = random_inputs(network, passes=8)
     assert reference.run(network, inputs).outputs["third"][..., 2].any()
     assert not reference.run(imported.network, inputs.reshape(8, -1, 1, 15)).outputs["third"][..., 2].any()
 
@@ -82,7 +70,7 @@ def test_an_edited_graph_is_read_as_it_now_stands(tmp_path):
 def test_peers_emit_the_same_spikes(peer, tmp_path):
     network = network_without_floors(1)
     write_nir(network, tmp_path / "a.nir")
-    inputs = random_inputs(network, runs=40)
+    inputs = random_inputs(network, passes=40)
     result = reference.run(network, inputs)
     spikes, voltages = run_in(peer, tmp_path / "a.nir", inputs.reshape(40, 12, -1), list(result.outputs))
     assert_alike(spikes, result, share=0.002)
@@ -92,7 +80,7 @@ def test_peers_emit_the_same_spikes(peer, tmp_path):
 def test_delays_follow_nirs_equations(tmp_path):
     network = network_without_floors(2, delays=(0, 4), feedback=(1, 4))
     nir.write(tmp_path / "a.nir", nir_graph(network))
-    inputs = random_inputs(network, runs=20)
+    inputs = random_inputs(network, passes=20)
     spikes, _ = read_nir(tmp_path / "a.nir").circuit.run(inputs.reshape(20, 12, 1, -1).astype(float))
     del spikes["started"]
     assert_alike(spikes, reference.run(network, inputs), share=0.002)
@@ -115,7 +103,7 @@ def test_any_layer_name_will_do(tmp_path):
     grow.layer("metadata", [grow.layer("a/b", [source], 1, 5)], 1, 4)
     write_nir(grow.network(), tmp_path / "a.nir")
     assert {"output", "output_", "a_b", "metadata_"} < nir.read(tmp_path / "a.nir").nodes.keys()
-    assert_identical(read_nir(tmp_path / "a.nir").network, grow.network())
+    reference.assert_equal_records(read_nir(tmp_path / "a.nir").network, grow.network())
 
 
 @pytest.mark.parametrize(

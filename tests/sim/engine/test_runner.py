@@ -38,7 +38,7 @@ def python(*arguments, **environment):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_clip_does_not_depend_on_threads_chunks_or_earlier_calls(network, threads, monkeypatch):
-    inputs, finished = random_inputs(network, runs=101), []
+    inputs, finished = random_inputs(network, passes=101), []
     simulate(network, inputs[::-1][:2])
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
     reference.assert_same(
@@ -48,7 +48,7 @@ def test_a_clip_does_not_depend_on_threads_chunks_or_earlier_calls(network, thre
 
 
 def test_callers_may_share_a_network(network):
-    batches = [random_inputs(network, runs=20, seed=seed) for seed in range(4)]
+    batches = [random_inputs(network, passes=20, seed=seed) for seed in range(4)]
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda inputs: simulate(network, inputs, record=True), batches))
     for result, inputs in zip(results, batches, strict=True):
@@ -59,15 +59,15 @@ def test_an_interrupted_run_leaves_nothing_behind(network):
     def interrupt(_):
         raise KeyboardInterrupt
 
-    inputs = random_inputs(network, runs=70)
+    inputs = random_inputs(network, passes=70)
     with pytest.raises(KeyboardInterrupt):
         simulate(network, inputs, record=True, advance=interrupt)
     reference.assert_same(simulate(network, inputs[:3], record=True), reference.run(network, inputs[:3]))
 
 
 def test_only_the_voltages_grow_with_the_clips(network):
-    def peak_bytes(runs):
-        inputs = random_inputs(network, runs)
+    def peak_bytes(passes):
+        inputs = random_inputs(network, passes)
         tracemalloc.start()
         voltages = simulate(network, inputs).voltages
         peak = tracemalloc.get_traced_memory()[1]
