@@ -29,7 +29,7 @@ from benchmarks.cases import CLASSES, FRAMES
 from lava_sgn.config import as_table
 from lava_sgn.data.synthetic import write_recordings
 
-# size: (clips, as ten NW-UCLAs; walkers, as ten KGBDs; recordings; videos)
+# size: (clips, walkers, recordings, videos). The large one is ten times NW-UCLA and KGBD.
 SIZES = {"tiny": (28, 8, 4, 1), "large": (14_840, 1_240, 200, 10)}
 VIDEOS = sorted(Path(os.environ.get("LAVA_SGN_DATA", "none"), "videos").resolve().rglob("*.mp4"))
 STEPS = {"preprocess.steps": 11}
@@ -54,58 +54,58 @@ def write_data(clips, walkers, recordings, videos):
         shutil.copy(video, "videos")
 
 
-def jobs(door):
-    """name: (command, arguments, keywords). Each door writes files of its own; both read the first's."""
+def jobs(out):
+    """name: (command, arguments, keywords). Outputs go to `out`, and inputs come from "command"."""
     once = {"epochs": 1}
     twin = {"model": "signal-sgn", "settings": NARROW} | once
     arrays = {"layout": "none"} | once
-    poses = {"poses": ("poses", ["videos"], {"out": f"{door}/poses"})} if VIDEOS else {}
+    poses = {"poses": ("poses", ["videos"], {"out": f"{out}/poses"})} if VIDEOS else {}
     return poses | {
         "inspect": ("inspect", ["clips"], {}),
-        "train": ("train", ["clips"], {"out": f"{door}/run", "settings": STEPS} | once),
-        "export": ("export", ["command/run"], {"out": f"{door}/edge.net"}),
+        "train": ("train", ["clips"], {"out": f"{out}/run", "settings": STEPS} | once),
+        "export": ("export", ["command/run"], {"out": f"{out}/edge.net"}),
         "evaluate": ("evaluate", ["command/edge.net", "clips"], {}),
         "evaluate a run": ("evaluate", ["command/run", "clips"], {}),
-        "simulate": ("simulate", ["command/edge.net", "clips"], {"save_spikes": f"{door}/spikes.npz"}),
+        "simulate": ("simulate", ["command/edge.net", "clips"], {"save_spikes": f"{out}/spikes.npz"}),
         "verify": ("verify", ["command/run", "clips"], {}),
-        "export NIR": ("export", ["command/run"], {"out": f"{door}/edge.nir"}),
+        "export NIR": ("export", ["command/run"], {"out": f"{out}/edge.nir"}),
         "evaluate NIR": ("evaluate", ["command/edge.nir", "clips"], {}),
-        "export C": ("export", ["command/run"], {"out": f"{door}/c", "format": "c"}),
+        "export C": ("export", ["command/run"], {"out": f"{out}/c", "format": "c"}),
         "simulate in C": ("simulate", ["command/edge.net", "clips"], {"backend": "c"}),
-        "profile": ("profile", ["command/edge.net", "clips"], {"html": f"{door}/report.html"}),
+        "profile": ("profile", ["command/edge.net", "clips"], {"html": f"{out}/report.html"}),
         "predict": ("predict", ["command/edge.net", "clips"], {}),
         "predict windows": ("predict", ["command/edge.net", "recording.npy"], {"window": FRAMES}),
-        "explain": ("explain", ["command/edge.net", "recording.npy"], {"out": f"{door}/figures"}),
-        "train 2 seeds": ("train", ["clips"], {"out": f"{door}/seeds", "seeds": 2, "settings": STEPS} | once),
-        "train 2 folds": ("train", ["clips"], {"out": f"{door}/folds", "folds": 2, "settings": STEPS} | once),
-        "train arrays": ("train", ["arrays"], {"out": f"{door}/arrays"} | arrays),
+        "explain": ("explain", ["command/edge.net", "recording.npy"], {"out": f"{out}/figures"}),
+        "train 2 seeds": ("train", ["clips"], {"out": f"{out}/seeds", "seeds": 2, "settings": STEPS} | once),
+        "train 2 folds": ("train", ["clips"], {"out": f"{out}/folds", "folds": 2, "settings": STEPS} | once),
+        "train arrays": ("train", ["arrays"], {"out": f"{out}/arrays"} | arrays),
         "evaluate arrays": ("evaluate", ["command/arrays", "arrays"], {}),
         "train recurrent": (
             "train",
             ["arrays"],
-            {"out": f"{door}/loop", "config": "recurrent.toml"} | arrays,
+            {"out": f"{out}/loop", "config": "recurrent.toml"} | arrays,
         ),
-        "export recurrent": ("export", ["command/loop"], {"out": f"{door}/loop.net"}),
+        "export recurrent": ("export", ["command/loop"], {"out": f"{out}/loop.net"}),
         "evaluate recurrent": ("evaluate", ["command/loop.net", "arrays"], {}),
-        "train live": ("train", ["stream"], {"out": f"{door}/live"} | once),
-        "export live": ("export", ["command/live"], {"out": f"{door}/live.net"}),
+        "train live": ("train", ["stream"], {"out": f"{out}/live"} | once),
+        "export live": ("export", ["command/live"], {"out": f"{out}/live.net"}),
         "evaluate live": ("evaluate", ["command/live.net", "stream"], {}),
         "predict live": ("predict", ["command/live.net", "stream/recordings"], {}),
         "profile live": ("profile", ["command/live.net", "stream"], {}),
-        "train signal-sgn": ("train", ["clips"], {"out": f"{door}/twin"} | twin),
+        "train signal-sgn": ("train", ["clips"], {"out": f"{out}/twin"} | twin),
         "evaluate signal-sgn": ("evaluate", ["command/twin", "clips"], {}),
         "ablate": (
             "ablate",
             ["clips"],
-            {"out": f"{door}/table", "table": 2, "rows": [1], "settings": NARROW} | once,
+            {"out": f"{out}/table", "table": 2, "rows": [1], "settings": NARROW} | once,
         ),
         "profile a float run": ("profile", ["command/table/row-1", "clips"], {}),
-        "train gait": ("train", ["walks"], {"out": f"{door}/gait"} | once),
-        "export gait": ("export", ["command/gait"], {"out": f"{door}/gait.net"}),
+        "train gait": ("train", ["walks"], {"out": f"{out}/gait"} | once),
+        "export gait": ("export", ["command/gait"], {"out": f"{out}/gait.net"}),
         "evaluate gait": ("evaluate", ["command/gait.net", "walks"], {}),
-        "enrol": ("enrol", ["command/gait.net", "walks"], {"gallery": f"{door}/people"}),
+        "enrol": ("enrol", ["command/gait.net", "walks"], {"gallery": f"{out}/people"}),
         "identify": ("identify", ["command/gait.net", "walks/probe"], {"gallery": "command/people"}),
-        "demo": ("demo", ["clips"], {"out": f"{door}/demo"} | once),
+        "demo": ("demo", ["clips"], {"out": f"{out}/demo"} | once),
     }
 
 
@@ -144,15 +144,15 @@ def time_function(clock, command, arguments, keywords):
 
 
 def measure(size, names, clock):
-    """Each door has a cache of its own, so that both parse the clips once."""
+    """The command and the function each have a cache of their own, so that both parse the clips once."""
     for name in names:
         if size == "warm-up":
             time_function(clock, *jobs("command")[name])
             continue
         row = {}
-        for door, run in (("command", time_command), ("function", time_function)):
-            os.environ["LAVA_SGN_CACHE"] = str(Path(door, "cache").resolve())
-            row |= run(clock, *jobs(door)[name])
+        for out, run in (("command", time_command), ("function", time_function)):
+            os.environ["LAVA_SGN_CACHE"] = str(Path(out, "cache").resolve())
+            row |= run(clock, *jobs(out)[name])
         turns.say(f"{size}, {name}: {', '.join(f'{key} {value:.2f}' for key, value in row.items())}")
         yield name, row
 

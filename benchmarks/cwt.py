@@ -43,7 +43,7 @@ def compare(wavelet, signals, spread, cores, rounds):
     expected = theirs(signals.astype(np.float64), wavelet, "conv").transpose(1, 0, 2)
     parts = contenders["torch"]().numpy()
     error = np.abs(parts[:, 0] + (1j * parts[:, 1] if parts.shape[1] == 2 else 0) - expected).max()
-    # They take turns, so that a busy spell falls on all alike.
+    # They take turns, so that other load on the machine affects all alike.
     turns = [[seconds(run, cores) for run in contenders.values()] for _ in range(rounds)]
     ours, conv, fft = (statistics.median(column) for column in zip(*turns, strict=True))
     return {

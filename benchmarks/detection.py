@@ -36,9 +36,9 @@ def write_trimmed(data: Path, folder: Path) -> Path:
     return folder
 
 
-def measure(taught: Path, data: Path, run: Path, seed: int) -> dict[str, float]:
+def measure(training_data: Path, data: Path, run: Path, seed: int) -> dict[str, float]:
     before = time.process_time()
-    lava_sgn.train(taught, run, model="live", seed=seed, overwrite=True)
+    lava_sgn.train(training_data, run, model="live", seed=seed, overwrite=True)
     training_cpu_s = time.process_time() - before
     net = lava_sgn.export(run, run.with_suffix(".net"))
     score, costs = lava_sgn.evaluate(net, data), lava_sgn.profile(net, data)
@@ -53,10 +53,10 @@ def main() -> None:
     parser.add_argument("--trimmed", action="store_true")
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
-    taught = write_trimmed(options.data, options.out / "clips") if options.trimmed else options.data
+    training_data = write_trimmed(options.data, options.out / "clips") if options.trimmed else options.data
     rows = []
     for seed in range(options.seeds):
-        rows.append(measure(taught, options.data, options.out / f"seed-{seed}", seed))
+        rows.append(measure(training_data, options.data, options.out / f"seed-{seed}", seed))
         print(json.dumps({"seed": seed, **rows[-1]}), flush=True)
     print(json.dumps({"seed": "mean"} | {key: statistics.mean(row[key] for row in rows) for key in rows[0]}))
 

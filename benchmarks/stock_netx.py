@@ -6,7 +6,7 @@ from sim.lava_run.supervisor import watching_processes
 
 
 def time_clips(path, clip, input_bits, sparse, count, advance):
-    """The seconds of each of `count` showings of `clip`, after one that brings it to every layer.
+    """The seconds of each of `count` passes of `clip`, after one warm-up pass that fills the pipeline.
 
     `clip` is (C, H, W, steps) for an image, and otherwise (inputs, steps). Nothing is read out or reset,
     which flatters netx a little.

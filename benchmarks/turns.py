@@ -42,8 +42,8 @@ def timed(function, clock):
 def take_turns(contenders, rounds):
     """The seconds of a call, for each contender and round. A contender returns the seconds that count.
 
-    They take turns, so that a busy spell falls on all alike. The first call of a turn finds the caches as
-    another contender left them, and so is dropped, unless it alone fills the turn.
+    They take turns, so that other load on the machine affects all alike. The first call of a turn has cold
+    caches and is dropped, unless it alone fills the turn.
     """
     seconds = {name: [] for name in contenders}
     for _ in range(rounds):

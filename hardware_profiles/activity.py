@@ -16,9 +16,9 @@ class Activity:
     passes: int
     steps: int
     events: dict[str, NDArray[np.int64]]
-    """For the input and each population, (sites, channels): how often each emitted something other than 0."""
+    """For the input and each population, (sites, channels): the non-zero outputs of each neuron."""
     coincidences: dict[str, int]
-    """For each attention node: the pairs of a query and a key, neither 0, in one step, group and channel."""
+    """For each attention node: the number of products in Q K^T whose factors are both non-zero."""
 
     @property
     def total_steps(self) -> int:

@@ -1,4 +1,4 @@
-"""Counts: the work that a network does on one clip, layer by layer, before any price is put on it."""
+"""Counts: the work that a network does on one clip, layer by layer, independent of any hardware."""
 
 import numpy as np
 
@@ -70,8 +70,8 @@ def _count_states(node: Population) -> int:
 def _population(node: Population, rules: Rules) -> Layer:
     projections = rules.network.into(node.name)
     events, neurons, kind = rules.activity.events[node.name], node.sites * node.channels, kind_of(node)
-    chances = rules.activity.total_steps
-    updates = 0.0 if kind == "relay" else neurons * rules.steps_a_clip
+    total_steps = rules.activity.total_steps
+    updates = 0.0 if kind == "relay" else neurons * rules.steps_per_clip
     neuron = node.neuron
     decays = (neuron.current_decay, neuron.voltage_decay) if isinstance(neuron, Cuba) else ()
     return Layer(
@@ -82,9 +82,9 @@ def _population(node: Population, rules: Rules) -> Layer:
         neurons=neurons,
         fires=_fires(node, spiked=bool(events.any())),
         spikes=int(events.sum()) / rules.clips,
-        rate=int(events.sum()) / (neurons * chances),
+        rate=int(events.sum()) / (neurons * total_steps),
         silent_neurons=int(np.count_nonzero(events == 0)),
-        saturated_neurons=int(np.count_nonzero(events >= SATURATED_RATE * chances)),
+        saturated_neurons=int(np.count_nonzero(events >= SATURATED_RATE * total_steps)),
         neuron_updates=updates,
         decays=updates * sum(0 < decay < DECAY_UNIT for decay in decays),
         states_per_neuron=_count_states(node) if rules.activity.steps > 1 else 0,

@@ -41,15 +41,15 @@ class Fit:
     @property
     def limit(self) -> str | None:
         """The limit that filled the most cores or, if no layer was split, the one nearest to full."""
-        closed = Counter(core.limit for core in self.cores if core.limit)
-        if closed:
-            return closed.most_common(1)[0][0]
+        reached = Counter(core.limit for core in self.cores if core.limit)
+        if reached:
+            return reached.most_common(1)[0][0]
         shares = [(share, name) for core in self.cores for name, share in core.shares(self.chip).items()]
         return max(shares)[1] if shares else None
 
     @property
     def problems(self) -> list[str]:
-        """The limits that more cores would not cure. The network fits only if there are none."""
+        """The breaches of limits that more cores would not fix. The network fits only if there are none."""
         broken = {(core.layer, name): None for core in self.cores for name in sorted(core.exceeds(self.chip))}
         return [
             f'A single neuron of "{layer}" is over the limit on {LIMIT_NAMES[name]}, '
@@ -98,14 +98,14 @@ def _place(cores: int, chip: Chip) -> Ints:
 def _traffic(
     cores: list[Core], tiles: Ints, sent: NDArray[np.float64], numbers: dict[str, range]
 ) -> dict[str, Traffic]:
-    home = np.full(len(sent), -1)
+    core_of = np.full(len(sent), -1)
     for index, core in enumerate(cores):
-        home[core.neurons.start : core.neurons.stop] = index
+        core_of[core.neurons.start : core.neurons.stop] = index
     routes = np.zeros((len(sent), 3))  # for one spike of each neuron: messages, and hops along each axis
     for core, tile in zip(cores, tiles, strict=True):
-        sources = core.sources[home[core.sources] >= 0]
+        sources = core.sources[core_of[core.sources] >= 0]
         routes[sources, 0] += 1
-        routes[sources, 1:] += np.abs(tiles[home[sources]] - tile)
+        routes[sources, 1:] += np.abs(tiles[core_of[sources]] - tile)
     spans = {core.layer: slice(numbers[core.layer].start, numbers[core.layer].stop) for core in cores}
     return {layer: Traffic(*(sent[span] @ routes[span]).tolist()) for layer, span in spans.items()}
 

@@ -69,7 +69,7 @@ def partition(network: Network, profile: Profile, chip: Chip) -> list[Core]:
         if kind_of(node) in profile.native
     }
     # A neuron needs an output axon for each core that it reaches, so later layers are split first.
-    # Feedback is known only afterwards: reserve what it took, and split again until that is enough.
+    # The axons for feedback are known only after the split. Reserve them, and split again until they fit.
     reserved = np.zeros(numbers[network.output.name].stop, np.int64)
     while True:
         axons, cores = np.zeros_like(reserved), list[Core]()
@@ -85,23 +85,23 @@ def partition(network: Network, profile: Profile, chip: Chip) -> list[Core]:
 
 
 def _split(name: str, numbers: range, fan_in: FanIn, axons: Ints, chip: Chip) -> Iterator[Core]:
-    def holding(start: int, size: int) -> Core:
+    def make_core(start: int, size: int) -> Core:
         sources, synapses = fan_in.reaching(start, start + size)
         memory = synapse_bytes(synapses, size, fan_in.delay_bits) + size * chip.neuron_bytes
         neurons = numbers[start : start + size]
         return Core(name, neurons, sources, synapses, memory, int(axons[neurons.start : neurons.stop].sum()))
 
-    def fullest(start: int) -> Core:
-        # No split cures a limit that one neuron breaks alone. It is reported, and the others decide.
-        hopeless, left = holding(start, 1).exceeds(chip), len(numbers) - start
+    def fill_core(start: int) -> Core:
+        # No split helps if one neuron alone exceeds a limit. `Fit` reports that; here it is ignored.
+        unavoidable, left = make_core(start, 1).exceeds(chip), len(numbers) - start
 
         def broken(size: int) -> set[str]:
-            return holding(start, size).exceeds(chip) - hopeless
+            return make_core(start, size).exceeds(chip) - unavoidable
 
         size = bisect_left(range(1, min(left, chip.neurons) + 1), True, key=lambda n: bool(broken(n)))
-        return replace(holding(start, size), limit=min(broken(size + 1)) if size < left else None)
+        return replace(make_core(start, size), limit=min(broken(size + 1)) if size < left else None)
 
     start = 0
     while start < len(numbers):
-        yield (core := fullest(start))
+        yield (core := fill_core(start))
         start += len(core.neurons)

@@ -1,4 +1,4 @@
-"""Counts times a profile's constants. What the chip cannot do is priced at 45 nm, as work on the host."""
+"""Energy from counts and a profile. An operation that the chip lacks is priced at 45 nm, on the host."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -44,7 +44,7 @@ class Cost:
 
     @property
     def energy_uj(self) -> float:
-        """The full figure, the host's work included."""
+        """The total, including the host's work."""
         return sum(charge.energy_uj for charge in self.charges)
 
     @property

@@ -47,7 +47,7 @@ class Work(msgspec.Struct, frozen=True):
     dense_ops: Amount = 0.0
     """The number of operations if no input and no weight were zero."""
     input_rate: Amount | None = None
-    """The firing rate that the paper multiplies `dense_ops` by. None where it counts them all as MACs."""
+    """The firing rate by which Signal-SGN's formula multiplies `dense_ops`. None where it counts MACs."""
 
 
 class Layer(msgspec.Struct, frozen=True):
@@ -59,7 +59,7 @@ class Layer(msgspec.Struct, frozen=True):
     weights: int = 0
     neurons: int = 0
     fires: bool = False
-    """False for a readout and for graded layers, whose `spikes` are their outputs other than 0."""
+    """False for a readout and for graded layers, whose `spikes` are their non-zero outputs."""
     spikes: Amount = 0.0
     rate: Amount = 0.0
     silent_neurons: int = 0

@@ -18,7 +18,7 @@ def operation_of(network: Network, projection: Projection) -> Operation:
 
 
 def is_event_driven(network: Network, name: str) -> bool:
-    """Whether a node sends each event on its own. The values of other nodes are added up before synapses."""
+    """Whether each event of a node reaches the synapses by itself. Other sources are summed first."""
     node = network[name]
     return network.emits_spikes(name) or (
         isinstance(node, Population) and isinstance(node.neuron, SigmaDelta)
@@ -28,7 +28,7 @@ def is_event_driven(network: Network, name: str) -> bool:
 def messages_of(network: Network, activity: Activity, name: str) -> NDArray[np.int64]:
     """(sites, channels): how many non-zero values each of a node's outputs sent, over all passes.
 
-    An attention product and a map over the clip are not observed, so all their values count.
+    The outputs of attention and of a ClipMap are not recorded, so all of them count as non-zero.
     """
     if name in activity.events:
         return activity.events[name]
@@ -45,7 +45,7 @@ class Rules:
     clips: int
 
     @property
-    def steps_a_clip(self) -> float:
+    def steps_per_clip(self) -> float:
         return self.activity.total_steps / self.clips
 
     def projection(self, projection: Projection) -> Work:
@@ -54,7 +54,7 @@ class Rules:
         pairs, mixing = projection.taps[:, [0, 2]], 0.0
         if projection.gains is not None:
             pairs = np.unique(pairs[projection.gains != 0], axis=0)
-            mixing = int(np.count_nonzero(projection.gains)) * channels * self.steps_a_clip
+            mixing = int(np.count_nonzero(projection.gains)) * channels * self.steps_per_clip
         fan_out = np.ones((1, channels), np.int64) if weight is None else np.count_nonzero(weight, axis=1)
         uses = np.zeros((source.sites, len(fan_out)), np.int64)
         np.add.at(uses, (pairs[:, 1], pairs[:, 0]), 1)
@@ -63,12 +63,12 @@ class Rules:
         sent = np.stack([messages_of(network, self.activity, name) for name in sources])
         arriving = sent.sum(axis=0)
         if weight is not None and not all(is_event_driven(network, name) for name in sources):
-            # A sum is not observed. It is taken to be 0 as often as its busiest term, the cheapest case.
+            # The sum is not recorded. Assume the cheapest case: it is non-zero as often as its busiest term.
             arriving = sent.max(axis=0)
         products = int((arriving * synapses).sum()) / self.clips
         sums = int(sent.sum() - arriving.sum()) / self.clips
         accumulates = weight is None or network.emits_spikes(source.name)
-        dense = len(pairs) * channels * (1 if weight is None else source.channels) * self.steps_a_clip
+        dense = len(pairs) * channels * (1 if weight is None else source.channels) * self.steps_per_clip
         return Work(
             operation_of(network, projection),
             sops=sums + (products if accumulates else 0.0),
@@ -79,7 +79,7 @@ class Rules:
 
     def attention(self, node: Attention) -> Work:
         group = node.sites // node.groups
-        dense = 2 * group * node.sites * node.channels * self.steps_a_clip
+        dense = 2 * group * node.sites * node.channels * self.steps_per_clip
         values = int(messages_of(self.network, self.activity, node.value).sum())
         products = (self.activity.coincidences[node.name] + values * group) / self.clips
         if not all(self.network.emits_spikes(name) for name in (node.query, node.key, node.value)):

@@ -24,7 +24,7 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
         return
     target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
-    # Writers choose a format by the end of the name.
+    # Keep the suffix, from which some writers choose the format.
     partial = target.with_name(f".{os.urandom(4).hex()}.partial.{path.name[-50:]}")
     try:
         partial.touch(_OWNER_ONLY if target.exists() else mode, exist_ok=False)
@@ -48,7 +48,7 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
 
 
 def _copy_permissions(old: Path, new: Path) -> None:
-    """Owner, group, mode and access list. A group that cannot be kept does not pass its rights to another."""
+    """Copy the owner, group, mode and ACL. If the group cannot be kept, its permissions are dropped."""
     wanted = old.stat()
     if hasattr(os, "chown"):
         for owner, group in ((-1, wanted.st_gid), (wanted.st_uid, -1)):

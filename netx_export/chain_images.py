@@ -14,14 +14,14 @@ MAX_TAPS = 2**24
 
 
 class ImageReader:
-    """Reads one file's layers. A few bytes can stand for many taps, so it keeps count of what it has made."""
+    """Reads one file's image layers, and limits their total size, since a small file can imply many taps."""
 
     def __init__(self) -> None:
         self._taps = self._weight_bytes = 0
 
     def read_projection(self, layer: Section, source: str, target: str, before: Shape) -> Projection:
         if "delay" in layer and layer.integers("delay").any():
-            raise layer.refusal("is a convolution with delays, which netx would drop in silence")
+            raise layer.refusal("is a convolution with delays, which netx would silently ignore")
         after, (kernel, groups) = layer.sizes("shape"), _read_kernel(layer)
         if len(before) != 3 or before[0] != kernel.shape[1] * groups:
             raise layer.refusal(
@@ -55,7 +55,7 @@ def infer_input_shape(layer: Section) -> Shape:
 
 
 def _read_kernel(layer: Section) -> tuple[Integers, int]:
-    """(out channels, in channels of a group, rows, columns), and the groups. Pooling has one a channel."""
+    """The kernel (out channels, in channels of a group, rows, columns), and the number of groups."""
     kernel, after = layer.integers("weight"), layer.sizes("shape")
     pools = layer.text("type") == "pool"
     groups = after[0] if pools else layer.integer("groups", low=1)

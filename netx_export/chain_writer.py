@@ -20,7 +20,7 @@ _CONV_SUM_MAX = 2**23 - 1
 
 
 def chain_layers(network: Network) -> list[Group] | None:
-    """The groups to write, or None unless stock netx would run them exactly as the network."""
+    """The groups to write, or None if stock netx could not run the network exactly."""
     source = network.input
     geometry = next((p.geometry for p in network.into(network.nodes[0].name) if p.geometry), None)
     is_image = geometry is not None and math.prod(geometry.size) == source.sites

@@ -10,7 +10,7 @@ class RunError(RuntimeError):
 
 
 def check_version(origin: object, found: int, newest: int) -> None:
-    """Refuse what a later release stored."""
+    """Refuse a format version that only a later release can read."""
     if found > newest:
         raise InputError(
             f"{origin} has format version {found}, newer than this lava-sgn's {newest}. Upgrade it."

@@ -25,7 +25,7 @@ _BYTES_A_CHUNK = 4096
 
 @dataclass(frozen=True)
 class Section:
-    """A loaded group. Each getter refuses an entry that is missing or of the wrong kind, by its path."""
+    """A loaded group. If an entry is missing or of the wrong kind, the getter's error names its path."""
 
     path: str
     entries: dict[str, Any]
@@ -142,7 +142,7 @@ def decode(content: bytes) -> Section:
             return root
     except InputError:
         raise
-    # h5py's ways of saying "damaged".
+    # h5py raises any of these for a damaged file.
     except (OSError, KeyError, RuntimeError, TypeError, ValueError, OverflowError, MemoryError) as error:
         raise InputError(
             f"It is truncated, damaged or not HDF5 ({error}). Copy or export it again."

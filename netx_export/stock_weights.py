@@ -1,4 +1,4 @@
-"""What becomes of a dense layer's weights on their way from a netx file into Lava's Dense Process."""
+"""How netx and Lava's Dense Process rescale, clip and truncate the weights of a dense layer."""
 
 import math
 

@@ -1,1 +1,1 @@
-"""Runs a Network on inputs, in the engine or in Lava, and counts what happens."""
+"""Runs a Network on inputs, in the engine, in Lava or as C, and counts what happens."""

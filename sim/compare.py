@@ -65,7 +65,7 @@ class Comparison:
 
     @property
     def silence(self) -> str | None:
-        """The likely cause, if no back end emitted anything, so that their agreement shows nothing."""
+        """If no back end emitted anything, so that their agreement proves nothing, the likely cause."""
         if any(tally.spikes for tally in self.layers.values()):
             return None
         # A readout on its own is not meant to fire, and its voltages are all that there is to compare.

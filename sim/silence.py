@@ -5,7 +5,7 @@ from netx_export.nodes import STATE_SHIFT, Cuba
 
 
 def explain_silence(network: Network) -> str:
-    """The likely cause and what to do, from the first layer, which all the others depend on."""
+    """The likely cause and its remedy. Only the first layer is examined, since all others depend on it."""
     first = network.populations[0]
     name, projections, scale = first.name, network.into(first.name), 2**STATE_SHIFT
     if projections and all(projection.weight is None for projection in projections):

@@ -12,9 +12,9 @@ _VALUES_AT_ONCE = 2**24
 
 
 def measure_sums(network: Network, chunks: Iterable[Integers], limit: int = SUM_MAX) -> dict[str, Range]:
-    """The least and the most drive in one step, for each layer whose weights would let it pass `limit`.
+    """The smallest and largest drive in one step, for each layer whose weights allow one beyond `limit`.
 
-    Each chunk is (passes, steps, sites, channels). They are not read if no layer can pass the limit.
+    Each chunk is (passes, steps, sites, channels). They are not read if no layer can exceed the limit.
     """
     bounds = bound_sums(network)
     longest = max(len(node.name) for node in (network.input, *network.nodes))

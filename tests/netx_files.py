@@ -7,8 +7,8 @@ import h5py
 import numpy as np
 
 from netx_export.convolution import Geometry
-from netx_export.nodes import READOUT, Input, Projection, taps_of
-from tests.random_networks import Builder
+from netx_export.nodes import Input, Projection, taps_of
+from tests.random_networks import READOUT, Builder
 
 
 def save_layers(path, layers):

@@ -6,7 +6,6 @@ import numpy as np
 
 from netx_export.network import Network
 from netx_export.nodes import (
-    READOUT,
     Attention,
     ClipMap,
     Cuba,
@@ -19,6 +18,8 @@ from netx_export.nodes import (
 )
 from tests import reference
 
+READOUT = Cuba(current_decay=4096, voltage_decay=0, threshold=2**18 - 1)
+"""A neuron whose threshold is out of reach, so that its last voltage is the sum of its drive."""
 FEATURES = frozenset({"delays", "recurrence", "gains", "skips", "attention", "clip_map", "overflow"})
 """Each adds its part to the network. With none, it is a chain of CUBA layers."""
 

@@ -1,4 +1,4 @@
-"""The parts of the models that take a whole clip."""
+"""The C files and tables of the models that take a whole clip."""
 
 import msgspec
 import numpy as np
@@ -28,7 +28,7 @@ _SETTINGS = {
     *("steps", "frames_per_step", "history", "wrap", "coverage", "normalisation", "face"),
     *("streams", "scales", "landmarks", "signals", "cues"),
 }
-"""Those of `Preprocess` that the C follows. A model that uses any other is refused."""
+"""The settings of `Preprocess` that the C implements. A model that changes any other is refused."""
 _FEATURE_BYTES, _MOVEMENT_FRAMES = 12, 9
 
 

@@ -40,7 +40,7 @@ class Written:
 
 
 def write_c(model: Model, folder: Path) -> Written:
-    """Of a file made elsewhere, there is only the network, on inputs that are ready for it."""
+    """Write the model as C. A file from another tool gets only the network, with no preprocessing."""
     network, card = model.network(), model.card
     if card is not None:
         task_of(model)  # which checks the card
@@ -97,7 +97,7 @@ def _bare_parts(network: Network) -> Parts:
 
 
 def _replace_files(folder: Path, files: dict[str, str]) -> None:
-    """What an earlier export wrote goes, so that `*.c` is this model. Nobody else's file does."""
+    """Write `files` and delete the rest of any earlier export. The user's own files are never touched."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, and C is written as a folder. Give --out another name.")
     present = {path for path in folder.glob("*.[ch]") if path.name in files or path.name in _all_names()}

@@ -18,7 +18,7 @@ class Parts:
     """model_tables.h, which only those files read."""
     ram_bytes: int = 0
     scratch_words: int = 1
-    """What the encoder borrows of the network's state."""
+    """The words of the network's state that the encoder uses as scratch memory."""
 
 
 def add_skeleton(parts: Parts, card: Card) -> None:

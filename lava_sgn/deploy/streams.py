@@ -1,4 +1,4 @@
-"""The parts of a live model."""
+"""The C files and tables of a live model."""
 
 from lava_sgn.card import Card
 from lava_sgn.data.layout import NO_SKELETON
@@ -6,7 +6,7 @@ from lava_sgn.data.tracking import PATIENCE_FRAMES
 from lava_sgn.deploy.parts import Parts, add_skeleton
 from lava_sgn.tasks.detection.following import Coders
 
-_BYTES_AN_OUTPUT = 12
+_BYTES_PER_OUTPUT = 12
 
 
 def stream_parts(card: Card) -> Parts:
@@ -42,5 +42,5 @@ def stream_parts(card: Card) -> Parts:
     parts.tables.array("float", "scales", encoder.scales)
     parts.tables.array("float", "evidence", [*decoder.start_evidence, decoder.end_evidence])
     # Three frames in the stream, and two and the features on the stack.
-    parts.ram_bytes = 4 * (5 * values + features) + lags * features + _BYTES_AN_OUTPUT * len(card.classes)
+    parts.ram_bytes = 4 * (5 * values + features) + lags * features + _BYTES_PER_OUTPUT * len(card.classes)
     return parts

@@ -1,1 +1,1 @@
-"""Norm and neuron fused into one pass over time: numba on the CPU, Triton on a GPU."""
+"""Training's kernels for synapses, batch norm, neurons and AdamW: numba on the CPU, Triton on a GPU."""

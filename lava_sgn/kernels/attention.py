@@ -49,8 +49,8 @@ def _attend_frames(inputs: Any, outputs: Any, shape: Any, products: Any, first: 
 
 
 @compiled
-def _aligned(room: Any) -> int:
-    return (int(np.int64(room.ctypes.data)) + 63) // 64 * 64
+def _aligned(scratch: Any) -> int:
+    return (int(np.int64(scratch.ctypes.data)) + 63) // 64 * 64
 
 
 @kernel

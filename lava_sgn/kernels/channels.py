@@ -1,4 +1,4 @@
-"""`statistics` compiled for the CPU, on which one small operation of torch's costs as much as all of these.
+"""The batch norm arithmetic of `statistics`, compiled for the CPU to avoid torch's overhead per operation.
 
 Values for each channel are float32 arrays.
 """

@@ -33,18 +33,18 @@ f32 = np.float32
 
 
 @kernel
-def _forward(kind: int, z: Any, affine: Any, kept: int, level: Any, out: Any, rooms: Any) -> None:
+def _forward(kind: int, z: Any, affine: Any, kept: int, level: Any, out: Any, scratch: Any) -> None:
     steps, tiles, _ = z.shape
-    for part in prange(len(rooms)):
-        room = rooms[part]
-        scale, shift = rows.spread(affine[0], room[2]), rows.spread(affine[1], room[3])
-        for tile in range(part * tiles // len(rooms), (part + 1) * tiles // len(rooms)):
-            rows.clear(room[0])
+    for part in prange(len(scratch)):
+        own = scratch[part]
+        scale, shift = rows.spread(affine[0], own[2]), rows.spread(affine[1], own[3])
+        for tile in range(part * tiles // len(scratch), (part + 1) * tiles // len(scratch)):
+            rows.clear(own[0])
             for t in range(steps):
                 rows.fetch_next(z[t, tile])
                 rows.fetch_next(out[t, tile])
-                rows.charge(kind, room[t % 2], z[t, tile], scale, shift, kept, level, room[1 - t % 2])
-                rows.emit(kind, room[1 - t % 2], level, out[t, tile])
+                rows.charge(kind, own[t % 2], z[t, tile], scale, shift, kept, level, own[1 - t % 2])
+                rows.emit(kind, own[1 - t % 2], level, out[t, tile])
 
 
 @kernel
@@ -58,13 +58,13 @@ def _backward(
     grad: Any,
     out: Any,
     sums: Any,
-    rooms: Any,
+    scratch: Any,
 ) -> None:
     steps, tiles, _ = z.shape
     for part in prange(_PARTS):
-        room = rooms[get_thread_id()]
-        scale, shift = rows.spread(affine[0], room[0]), rows.spread(affine[1], room[1])
-        total, moment, carried, history = rows.clear(room[2]), rows.clear(room[3]), room[4], room[5:]
+        own = scratch[get_thread_id()]
+        scale, shift = rows.spread(affine[0], own[0]), rows.spread(affine[1], own[1])
+        total, moment, carried, history = rows.clear(own[2]), rows.clear(own[3]), own[4], own[5:]
         rows.clear(history[0])
         for tile in range(part * tiles // _PARTS, (part + 1) * tiles // _PARTS):
             for t in range(steps if kind != LINEAR else 0):
@@ -82,12 +82,12 @@ def _backward(
 
 
 @kernel
-def _moments(tiled: Any, sums: Any, rooms: Any) -> None:
+def _moments(tiled: Any, sums: Any, scratch: Any) -> None:
     tiles, width = tiled.shape[0] * tiled.shape[1], tiled.shape[2]
     z = tiled.reshape(tiles, width)
     for part in prange(_PARTS):
-        room = rooms[get_thread_id()]
-        total, squares = rows.clear(room[0]), rows.clear(room[1])
+        own = scratch[get_thread_id()]
+        total, squares = rows.clear(own[0]), rows.clear(own[1])
         for tile in range(part * tiles // _PARTS, (part + 1) * tiles // _PARTS):
             drive = z[tile]
             for i in range(width):
@@ -100,17 +100,17 @@ def _moments(tiled: Any, sums: Any, rooms: Any) -> None:
 
 
 @kernel
-def _combine(gradient: Any, tiled: Any, factors: Any, rooms: Any) -> None:
+def _combine(gradient: Any, tiled: Any, factors: Any, scratch: Any) -> None:
     tiles, width = tiled.shape[0] * tiled.shape[1], tiled.shape[2]
     grad, z = gradient.reshape(tiles, width), tiled.reshape(tiles, width)
-    for part in prange(len(rooms)):
-        room = rooms[part]
+    for part in prange(len(scratch)):
+        own = scratch[part]
         a, b, c = (
-            rows.spread(factors[0], room[0]),
-            rows.spread(factors[1], room[1]),
-            rows.spread(factors[2], room[2]),
+            rows.spread(factors[0], own[0]),
+            rows.spread(factors[1], own[1]),
+            rows.spread(factors[2], own[2]),
         )
-        for tile in range(part * tiles // len(rooms), (part + 1) * tiles // len(rooms)):
+        for tile in range(part * tiles // len(scratch), (part + 1) * tiles // len(scratch)):
             drive, g = z[tile], grad[tile]
             for i in range(width):
                 g[i] = like(z, a[i] * load(g[i]) + b[i] * load(drive[i]) + c[i])
@@ -118,7 +118,7 @@ def _combine(gradient: Any, tiled: Any, factors: Any, rooms: Any) -> None:
 
 @kernel
 def _quantise(weight: Any, factor: Any, divisor: Any, out: Any) -> None:
-    """A `divisor` of 0 only scales."""
+    """With a `divisor` of 0, the weights are scaled but not rounded."""
     fraction = f32(1) / divisor
     for row in prange(len(weight)):
         real, rounded, half = weight[row], out[row], factor[row] * f32(0.5) * divisor
@@ -130,7 +130,7 @@ def _quantise(weight: Any, factor: Any, divisor: Any, out: Any) -> None:
 
 
 values = as_array
-"""A tensor as the values for each channel that the functions below take and give."""
+"""Converts a tensor of per-channel values to the type that this back end uses for them."""
 
 
 @cache
@@ -145,30 +145,30 @@ def _tiled(tensor: Tensor) -> Any:
     return as_array(tensor).reshape(_tiling(tensor.shape))
 
 
-def _rooms(z: Tensor, count: int) -> Any:
-    """`count` float32 tiles for each thread to work in, from the start of a cache line.
+def _scratch(z: Tensor, count: int) -> Any:
+    """Scratch memory for each thread: `count` float32 tiles, aligned to a cache line.
 
-    numba counts the references to an array that a kernel makes, which costs as much as a tile's arithmetic.
+    It is allocated here, because an array made inside a kernel is reference-counted, which is slow.
     """
-    return _allocate_rooms((get_num_threads(), count, _tiling(z.shape)[2]), threading.get_ident())
+    return _allocate_scratch((get_num_threads(), count, _tiling(z.shape)[2]), threading.get_ident())
 
 
 @lru_cache(64)
-def _allocate_rooms(shape: tuple[int, int, int], caller: int) -> Any:
+def _allocate_scratch(shape: tuple[int, int, int], caller: int) -> Any:
     return torch.empty(shape, dtype=torch.float32, device="cpu").numpy()
 
 
 def moments(z: Tensor) -> Any:
     """(2, channels): the sums of z and of its square."""
     sums = np.empty((_PARTS, 2, z.shape[-1]), f32)
-    _moments(_tiled(z), sums, _rooms(z, 2))
+    _moments(_tiled(z), sums, _scratch(z, 2))
     return sums[0]
 
 
 def forward(z: Tensor, affine: Any, unit: Tensor, dynamics: Dynamics) -> Tensor:
     """What neurons emit when driven by y = z * affine[0] + affine[1]."""
     out, level = torch.empty_like(z), f32(dynamics.level(unit.item()))
-    _forward(dynamics.kind, _tiled(z), affine, dynamics.kept, level, _tiled(out), _rooms(z, 4))
+    _forward(dynamics.kind, _tiled(z), affine, dynamics.kept, level, _tiled(out), _scratch(z, 4))
     return out
 
 
@@ -177,13 +177,13 @@ def backward(z: Tensor, affine: Any, unit: Tensor, dynamics: Dynamics, grad: Ten
     out, sums = torch.empty_like(z), np.empty((_PARTS, 2, z.shape[-1]), f32)
     level, peak = f32(dynamics.level(unit.item())), f32(1 / (dynamics.width * unit.item()))
     neurons = dynamics.kind, _tiled(z), affine, dynamics.kept, level, peak
-    _backward(*neurons, _tiled(grad), _tiled(out), sums, _rooms(z, z.shape[0] + 6))
+    _backward(*neurons, _tiled(grad), _tiled(out), sums, _scratch(z, z.shape[0] + 6))
     return out, sums[0]
 
 
 def combine(grad: Tensor, z: Tensor, factors: Any) -> None:
     """In place, grad = factors[0] * grad + factors[1] * z + factors[2]."""
-    _combine(_tiled(grad), _tiled(z), factors, _rooms(z, 3))
+    _combine(_tiled(grad), _tiled(z), factors, _scratch(z, 3))
 
 
 def quantise(weight: Tensor, factor: Tensor, dtype: torch.dtype, divisor: Tensor | None) -> Tensor:

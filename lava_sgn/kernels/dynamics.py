@@ -1,4 +1,4 @@
-"""What a kernel does with its normalised drive y."""
+"""The neuron models that the kernels apply to the normalised drive y."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ VOLTS_PER_DRIVE = 1 << STATE_SHIFT
 DRIVE_WRAP = (STATE_LIMIT + 1) >> STATE_SHIFT
 """A drive beyond this wraps Loihi's 24-bit current."""
 REAL, SATURATES, WRAPS = 0, STATE_LIMIT, 1 << 30
-"""The arithmetic of a leaky sum: floats, Loihi's voltage or its current. The last two are where it clips."""
+"""The `limit` of a leaky sum: floats, Loihi's saturating voltage, or its wrapping current."""
 
 
 @dataclass(frozen=True)

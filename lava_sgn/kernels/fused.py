@@ -24,7 +24,7 @@ def _import_backend(cuda: bool) -> ModuleType:
 
 @cache
 def has_bfloat16() -> bool:
-    """Whether the processor has it, and torch has not been held to an older kind."""
+    """Whether the processor has bfloat16 instructions, and torch is not restricted to an older set."""
     held_back = not torch.backends.cpu.get_cpu_capability().startswith("AVX512")
     return bool(get_host_cpu_features().get("avx512bf16")) and not held_back
 

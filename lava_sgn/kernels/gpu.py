@@ -116,7 +116,7 @@ def _backward(
     at, channel, inside = _block(rows, channels, ROWS, CHANNELS)
     scale, shift = _per_channel(affine, 0, channel, channels), _per_channel(affine, 1, channel, channels)
     level, peak = _level(unit, threshold, KIND), 1 / (width * tl.load(unit))
-    # `out` first holds each step's distance from the threshold: all that the way back needs of the voltage.
+    # `out` first holds each step's distance from the threshold: all that the backward loop needs.
     carried = tl.zeros((ROWS, CHANNELS), tl.float32)
     for t in tl.range(STEPS, num_stages=4):
         now = at + t * rows * channels

@@ -25,7 +25,7 @@ def delayed_product(x: Tensor, weight: Tensor, delays: Tensor, longest: int) -> 
 
 
 def _leak_and_add(before: Tensor, drive: Tensor, kept: int) -> Tensor:
-    """One step of a sum whose 64-fold is an integer."""
+    """One step of a leaky sum in fixed point, with 6 fractional bits."""
     volts = (before.detach().double() * (VOLTS_PER_DRIVE * kept / DECAY_UNIT)).trunc()
     exact = (volts + (drive.detach() * VOLTS_PER_DRIVE).trunc()) / VOLTS_PER_DRIVE
     return straight_through(exact.float(), before * (kept / DECAY_UNIT) + drive)

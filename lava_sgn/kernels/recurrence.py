@@ -64,7 +64,7 @@ def _forward(kind: int, z: Any, bias: Any, fan_out: Any, neuron: Any, voltages: 
 def _backward(
     kind: int, voltages: Any, fan_in: Any, neuron: Any, peak: Any, grad: Any, out: Any, sums: Any
 ) -> None:
-    """Rows go back together, so that each weight that is read serves several. `fan_in` has padded rows."""
+    """Several rows are taken together, so that they share each weight read. `fan_in` has padded rows."""
     steps, count, size = grad.shape
     kept, current_kept, _, level = neuron
     width = fan_in.shape[1]

@@ -39,9 +39,9 @@ def leak_and_add(before: Any, z: Any, kept: int, limit: int, after: Any) -> None
 
 @cached_njit(fastmath={"contract"})
 def add_slices(factors: Any, source: Any, starts: Any, chosen: Any, out: Any) -> None:
-    """Add factors[j] * source[starts[j] : starts[j] + len(out)] for each j. `chosen` is room for the js.
+    """Add factors[j] * source[starts[j] : starts[j] + len(out)] for each j. `chosen` is scratch memory.
 
-    Zero factors are passed over, and the others are taken four at a time, to store `out` less often.
+    Zero factors are skipped, and the others are taken four at a time, to store `out` less often.
     """
     count = 0
     for j in range(len(factors)):
@@ -109,6 +109,7 @@ def step_back(kind: int, voltage: Any, grad: Any, kept: int, level: Any, peak: A
 
 @compiled
 def keep(grad: Any, z: Any, total: Any, moment: Any, out: Any) -> None:
+    """Store a step's gradient in `out`, and add it to the sums that the batch norm's gradient needs."""
     for i in range(len(grad)):
         total[i] += grad[i]
         moment[i] += grad[i] * load(z[i])
@@ -144,7 +145,7 @@ def gather(tiled: Any, sums: Any) -> None:
 
 @compiled
 def fetch_next(tile: Any) -> None:
-    """Ask for the tile behind this one. With a tile at each step, the processor would not foresee it."""
+    """Prefetch the next tile. Each step is a separate stream, too many for the hardware's prefetcher."""
     size = len(tile) * tile.itemsize
     for offset in range(size, 2 * size, 64):
         prefetch(np.int64(tile.ctypes.data) + offset)
@@ -152,7 +153,7 @@ def fetch_next(tile: Any) -> None:
 
 @compiled
 def add_parts(sums: Any) -> None:
-    """Into the first, and in order."""
+    """Add all parts into the first, in a fixed order."""
     first = sums[0].reshape(-1)
     for part in range(1, len(sums)):
         other = sums[part].reshape(-1)

@@ -1,4 +1,4 @@
-"""A matrix between the sites of each frame, for bfloat16 on the CPU. Its zeros are passed over."""
+"""A matrix between the sites of each frame, for bfloat16 on the CPU. Its zeros are skipped."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A batch norm's arithmetic. `Values` are tensors with one for each channel or, compiled, one channel's."""
+"""A batch norm's arithmetic. `Values` are per-channel tensors or, when compiled, one channel's scalars."""
 
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ Values = Any
 
 
 class BatchNorm(NamedTuple):
-    """Asks for z to be standardised by the batch, and for `running` (mean, variance) to follow that.
+    """A request to normalise z by the batch's statistics, and to update the `running` mean and variance.
 
     z is `magnified` times what `running` describes, since the weights are scaled before they are rounded.
     The scale and shift that follow are multiplied by `gain`, and by the neurons' unit.
@@ -35,7 +35,7 @@ def batch_mean(sums: Values, count: int) -> Values:
 
 
 def magnify(scale: Values, variance: Values) -> Values:
-    """The size of the factor that a norm with that scale and running variance amounts to."""
+    """The absolute factor by which a norm with this scale and running variance multiplies its input."""
     return (scale * scale / (variance + EPSILON) + _LEAST_FACTOR**2) ** 0.5
 
 
@@ -60,7 +60,7 @@ def follow(running: Values, batch: Values, momentum: float, magnified: Values) -
 def pull_back(
     sums: Values, means: Values, scale: Values, mean: Values, precision: Values
 ) -> tuple[Values, ...]:
-    """From this process's sums of g and g * z, and the batch's means of them, (a, b, c, d, e).
+    """The backward pass: (a, b, c, d, e), from this process's sums of g and g * z and their batch means.
 
     The gradient at z is a g + b z + c. Those at the norm's scale and shift are d and e.
     """
@@ -69,7 +69,7 @@ def pull_back(
 
 
 def settle(moments: Tensor, affine: Tensor, unit: Tensor, norm: BatchNorm) -> Tensor:
-    """(4, channels): z's scale, shift, mean and 1 / deviation. The running statistics move on."""
+    """(4, channels): z's scale, shift, mean and 1 / deviation. It also updates the running statistics."""
     gain = unit * norm.gain
     scale, shift, precision, variance = measure(
         moments[0], moments[1], affine[0] * gain, affine[1] * gain, norm.magnified

@@ -1,7 +1,7 @@
 """CPU kernels for SLAYER's functions, with their unbounded integers.
 
 SLAYER keeps time last. A sum over time cannot be vectorised along it, so the kernels that take one work on
-(clips, steps, neurons), which `turn` makes and undoes.
+(clips, steps, neurons), to and from which `transpose` converts.
 """
 
 from typing import Any
@@ -18,7 +18,7 @@ _BITS = 1 << np.arange(_WORD, dtype=np.uint32)
 
 
 @kernel
-def turn(x: Any, out: Any) -> None:
+def transpose(x: Any, out: Any) -> None:
     """Exchange the last two of three axes."""
     clips, height, width = x.shape
     strips = (height + _SQUARE - 1) // _SQUARE
@@ -64,7 +64,7 @@ def _add(sums: Any, kept: Any, drive: Any, scale: Any, threshold: Any, out: Any)
 
 @compiled
 def _add_back(carried: Any, kept: Any, grad: Any, summed: Any, at_decay: Any, out: Any) -> None:
-    """A step earlier. SLAYER's gradient for a decay is the sum of out[t] * summed[t - 1]."""
+    """One step of the backward pass. SLAYER's gradient for a decay is the sum of out[t] * summed[t - 1]."""
     for i in range(len(carried)):
         at_decay[i] = at_decay[i] + carried[i] * summed[i]
         out[i] = carried[i] = carried[i] * (kept[i] * f32(1 / DECAY_UNIT)) + grad[i]
@@ -136,7 +136,7 @@ def fire(z: Any, kept: Any, states: Any, scale: Any, level: Any, late: int, thre
         clip, first, end = _locate(piece, z.shape[2])
         voltages = _charge(z, piece, kept, states, scale, level)[1]
         words = np.zeros(((steps + _WORD - 1) // _WORD, end - first), np.uint32)
-        for t in range(late, steps):  # as bits, spikes are quick to turn
+        for t in range(late, steps):  # as bits, spikes are quick to transpose
             bits, volts, bit = words[t // _WORD], voltages[t - late], np.uint32(1 << t % _WORD)
             for i in range(end - first):
                 bits[i] |= bit if volts[i] >= threshold else np.uint32(0)
@@ -177,7 +177,7 @@ def fire_back(
 
 @kernel
 def shift(x: Any, delays: Any, out: Any) -> None:
-    """Each neuron of (clips, neurons, steps) later by its delay."""
+    """Delay each neuron of (clips, neurons, steps) by its own number of steps."""
     for clip in prange(len(x)):
         for neuron in range(x.shape[1]):
             source, late = x[clip, neuron], out[clip, neuron, delays[neuron] :]

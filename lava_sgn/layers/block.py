@@ -39,7 +39,7 @@ class Block(Layer):
 
     A `relay` has no neurons and emits its drive. A `plain` one is an ordinary linear layer with a bias.
     With `separate`, each feed has weights of its own. `delays` is the longest delay that a synapse may learn,
-    and they start within `spread` steps. A `recurrent` block, of one site, also hears itself a step late.
+    and they start within `spread` steps. A `recurrent` block has one site, and feeds its spikes back.
     `leak` and `current_leak` replace the style's.
     """
 
@@ -131,9 +131,9 @@ class Block(Layer):
         return [self._weight(index, factor) for index in range(len(self._banks))]
 
     def _unclipped(self, factor: Tensor) -> Tensor:
-        """`factor`, but no larger than the weights of a neuron that has only a few can take.
+        """Limit `factor` so that the weights of a neuron with few inputs are not clipped.
 
-        Were they all clipped, the norm would measure too small a variance, and raise the factor without end.
+        If all were clipped, the norm would measure too small a variance, and keep raising the factor.
         """
         for index, bank in enumerate(self._banks):
             few = bank.feeds[0].inputs <= _FEW_INPUTS or not self.synapse.weight.requires_grad

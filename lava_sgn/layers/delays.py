@@ -7,16 +7,16 @@ from lava_sgn.kernels.fused import backend
 from lava_sgn.layers import stock
 
 _STEPS_PER_UNIT = 16
-"""The optimiser moves every parameter at one rate, and delays have much further to go than weights."""
+"""Delays share the learning rate of the weights but must move much further, so they are stored scaled."""
 
 
 class Delays(nn.Module):
-    """Real numbers of which the whole part counts, in training too. They start within `spread` steps."""
+    """Real-valued delays that are rounded down in use, in training too. They start within `spread` steps."""
 
     def __init__(self, channels: int, inputs: int, longest: int, spread: int) -> None:
         super().__init__()
         self.channels, self.longest = channels, longest
-        # Flat, since optimisers here let only matrices decay.
+        # Flat, because weight decay is applied to every matrix.
         self.position = nn.Parameter(torch.rand(channels * inputs) * ((spread + 1) / _STEPS_PER_UNIT))
 
     def steps(self) -> Tensor:

@@ -95,7 +95,7 @@ class Graph(nn.Module):
         return {names[0]: value for names, value in values.items() if len(names) == 1}
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """The scores. Each value is let go after the layer that was the last to read it the time before."""
+        """The scores. To save memory, each value is freed after its last reader in the previous call."""
         values = self._run(inputs, scores=True, forget=True)
         self._last_readers = values.readers
         return values[READOUT,]
@@ -116,7 +116,7 @@ class Graph(nn.Module):
 
     @torch.no_grad()
     def prime(self, inputs: Tensor, trained: bool = False) -> None:
-        """Take the running statistics from one batch, since weights are rounded on the scale that they set.
+        """Initialise the running statistics from one batch. They set the scale at which weights are rounded.
 
         A `trained` model keeps its function: each norm's scale and shift make up for its new statistics.
         """

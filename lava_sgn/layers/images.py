@@ -1,4 +1,4 @@
-"""How a block's synapses reach across an image, whose site is row * width + column."""
+"""Convolution and pooling as feeds of a block. An image's site is row * width + column."""
 
 import math
 

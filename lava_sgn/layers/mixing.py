@@ -1,4 +1,4 @@
-"""How a block's synapses reach across joints and pixels."""
+"""Feeds: how the sites of a source, such as joints, connect to those of a block."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -28,7 +28,7 @@ class Taps:
 
 
 class Feed(nn.Module):
-    """How a `source` reaches a block's `sites`, through `parts` sets of weights between channels."""
+    """The connection from a `source` to a block's `sites`, with `parts` weight matrices between channels."""
 
     graded = False
     is_linear = True
@@ -66,7 +66,7 @@ class Feed(nn.Module):
 
 
 class Flattened(Feed):
-    """One site that sees every source site through weights of its own, with no matrix of sites to hold."""
+    """A fully connected feed: one target site, with separate weights for every source site."""
 
     def __init__(self, source: Wire) -> None:
         super().__init__(source, parts=source.sites, sites=1)
@@ -147,5 +147,5 @@ def each_site(source: Wire) -> SiteMixing:
 
 
 def whole_body(source: Wire) -> SiteMixing:
-    """What `Flattened` does, as a matrix."""
+    """The same connections as `Flattened`, as a matrix between sites."""
     return SiteMixing(source, np.eye(source.sites)[:, None])

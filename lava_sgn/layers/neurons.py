@@ -83,7 +83,7 @@ class Neurons(nn.Module):
         """What the neurons emit, in the shape of z: (steps, clips, sites, channels).
 
         The norm acts on the current that z makes. `feedback` (channels, channels) weighs what was emitted a
-        step before, and joins the current past the norm, whose statistics could not wait for it.
+        step before. It is added after the norm, whose statistics are needed before the first step.
         """
         if not self.stock and feedback is None:
             emitted = fire(self._current(z), affine, self.unit, self.dynamics, norm)

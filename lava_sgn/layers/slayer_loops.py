@@ -1,7 +1,7 @@
 """What `accelerate` puts in place of SLAYER's loops, with their arguments, results and gradients.
 
-Tensors are SLAYER's: (clips, channels, ..., steps), in float32 on the CPU. Within a block, and on the way
-back, they may have their steps before their channels in memory, which saves turning them for each kernel.
+Tensors are SLAYER's: (clips, channels, ..., steps), in float32 on the CPU. Within a block, and in the
+backward pass, they may have their steps before their channels in memory, which saves transposing them.
 """
 
 from functools import partial
@@ -18,21 +18,21 @@ from lava_sgn.layers.stock import slayer
 from netx_export.nodes import DECAY_UNIT
 
 
-def _turn(x: Tensor, shape: torch.Size | None = None) -> Tensor:
+def _transpose(x: Tensor, shape: torch.Size | None = None) -> Tensor:
     out = x.new_empty(shape or x.mT.shape)
-    time_last.turn(as_array(x.contiguous()), as_array(out.view(x.mT.shape)))
+    time_last.transpose(as_array(x.contiguous()), as_array(out.view(x.mT.shape)))
     return out
 
 
 def _by_step(x: Tensor) -> Tensor:
     """As contiguous (clips, steps, neurons)."""
     flat = x.flatten(1, -2)
-    return flat.mT if flat.mT.is_contiguous() else _turn(flat)
+    return flat.mT if flat.mT.is_contiguous() else _transpose(flat)
 
 
 def _by_neuron(x: Tensor) -> Tensor:
-    """Contiguous, as all that SLAYER returns is."""
-    return x if x.is_contiguous() else _turn(_by_step(x), x.shape)
+    """As a contiguous tensor in SLAYER's own order."""
+    return x if x.is_contiguous() else _transpose(_by_step(x), x.shape)
 
 
 def _for_each_neuron(values: Tensor, x: Tensor) -> Any:
@@ -40,7 +40,7 @@ def _for_each_neuron(values: Tensor, x: Tensor) -> Any:
 
 
 def _sum_up(x: Tensor, kept: Any, state: Tensor, scale: int, threshold: float) -> Tensor:
-    """Of (clips, steps, neurons)."""
+    """SLAYER's leaky integrator on (clips, steps, neurons)."""
     out, start = torch.empty_like(x), as_array(state.reshape(len(x), -1).contiguous())
     limit = np.float32(threshold * scale)
     time_last.integrate(as_array(x), kept, start, np.float32(scale), limit, as_array(out))
@@ -81,7 +81,7 @@ def integrate(
 
 
 def _through_spikes(grad: Tensor, voltage: Tensor, surrogate: tuple[float, float, float]) -> Tensor:
-    """Of contiguous tensors."""
+    """`grad` times the surrogate gradient at `voltage`. Both must be contiguous."""
     out = torch.empty_like(voltage)
     time_last.spike_back(as_array(grad), as_array(voltage), tuple(map(np.float32, surrogate)), as_array(out))
     return out
@@ -147,7 +147,7 @@ def fire(neuron: Any, z: Tensor, late: int = 0) -> Any:
 
 
 class _Late:
-    """A block as its `forward` sees it, but whose neurons fire a step late, in place of its `delay_shift`."""
+    """A proxy for a block, whose neurons fire a step late so that its `delay_shift` needs no copy."""
 
     delay_shift = False
 
@@ -214,7 +214,7 @@ class _Recur(torch.autograd.Function):
         neuron.current_state, neuron.voltage_state = current.view(z.shape[:2]), voltage
         ctx.save_for_backward(voltages, spikes, weight, *decays)
         ctx.surrogate = _surrogate(neuron)
-        return _turn(spikes.transpose(0, 1))
+        return _transpose(spikes.transpose(0, 1))
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:

@@ -1,4 +1,7 @@
-"""What `accelerate` puts in place of the convolution in SLAYER's Dense synapse: a sum over the spikes."""
+"""What `accelerate` puts in place of the convolution in SLAYER's Dense synapse: a sum over the spikes.
+
+It sums SLAYER's float32 weights exactly. `kernels.product` rounds its factors, so it cannot serve here.
+"""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,13 +20,13 @@ _GRID, _STRIP = 1 << 12, 64
 
 
 class Lists(NamedTuple):
-    """Runs of `members`, each from one of `starts` to the next."""
+    """Lists of indices in CSR form: list i is members[starts[i] : starts[i + 1]]."""
 
     members: Tensor
     starts: Tensor
 
     def add_up(self, rows: Tensor) -> Tensor:
-        """For each run, the sum of the rows that it names. A strip of their columns stays in the cache."""
+        """For each list, the sum of the rows that it names. Columns go in strips that fit the cache."""
         add = partial(functional.embedding_bag, offsets=self.starts, mode="sum", include_last_offset=True)
         out = rows.new_empty(len(self.starts) - 1, rows.shape[1])
         for strip, sums in zip(rows.split(_STRIP, 1), out.split(_STRIP, 1), strict=True):
@@ -32,7 +35,7 @@ class Lists(NamedTuple):
 
 
 def _list_spikes(x: Tensor) -> tuple[Lists, Lists] | None:
-    """Those of (clips, channels, steps), by step and by channel. None if they are many, or not spikes."""
+    """List the spikes of (clips, channels, steps) by step and by channel. None if x is dense or graded."""
     clips, channels, steps = x.shape
     rows = torch.empty(int(x.numel() * _MOST_FIRING) + steps, dtype=torch.int32)
     starts, row_starts = (torch.zeros(count + 1, dtype=torch.int32) for count in (channels, clips * steps))
@@ -78,7 +81,7 @@ def is_autocast() -> bool:
 
 
 def conv3d(x: Tensor, weight: Tensor, bias: Tensor | None, *geometry: Any) -> Tensor:
-    """torch's, as SLAYER's Dense synapse calls it. The result may have its channels last in memory."""
+    """torch's conv3d, as SLAYER's Dense synapse calls it. The result may be channels-last in memory."""
     whole = x.ndim == 5 and x.shape[1:-1] == weight.shape[1:-1] and bias is None
     if whole and weight.dtype == torch.float32 and not is_autocast():
         inputs, matrix = x.flatten(1, 3), weight.flatten(1)

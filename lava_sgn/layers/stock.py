@@ -1,4 +1,4 @@
-"""`--kernels stock`: SLAYER's own synapses, delays and neurons, which our kernels are held against.
+"""`--kernels stock`: SLAYER's own synapses, delays and neurons, the reference for our kernels.
 
 Neurons and delays run on the CPU wherever the model is. SLAYER's CUDA kernels need nvcc, and its neuron there
 resets without a spike when the voltage equals the threshold.

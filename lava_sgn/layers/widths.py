@@ -52,7 +52,7 @@ def fill_bits(largest: float, most: int = _DIVISOR_MAX) -> int:
 
 
 def choose_divisor(typical: float, largest: float, least_weight: float) -> int:
-    """The plainest form in which weights of these sizes are fine enough: even, whole, or fractions."""
+    """The smallest divisor that resolves weights of these sizes: even integers, integers, or fractions."""
     if typical >= _LEAST_EVEN_WEIGHT:
         return 1
     return fill_bits(largest, 2 if typical >= least_weight else _DIVISOR_MAX)

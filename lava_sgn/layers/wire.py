@@ -1,4 +1,4 @@
-"""What connects layers, and what every layer offers the graph that holds it."""
+"""The `Wire` that connects layers, and the interface of a `Layer`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""What is known of a model once it has run on some clips."""
+"""The records of a model's counts and scores on some clips."""
 
 import json
 from dataclasses import dataclass, field

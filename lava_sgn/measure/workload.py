@@ -76,14 +76,11 @@ class Workload:
         raise NotImplementedError
 
     def quantisation(self) -> dict[str, Any]:
-        """For a NIR file from another tool, the result's key on how many spikes quantising changed."""
+        """For a NIR file from another tool, the entry of the result that says what quantising changed."""
         return {}
 
     def chunks(self, record: bool = False) -> Iterator[Integers]:
-        """Yield the inputs in chunks of bounded size.
-
-        With `record`, the size of the outputs is bounded too.
-        """
+        """Yield the inputs in chunks of bounded size. With `record`, the outputs count towards it."""
         steps, step_bytes = self.shape
         for node in self.network.populations if record else ():
             step_bytes += node.sites * node.channels * (1 if self.network.emits_spikes(node.name) else 4)
@@ -185,10 +182,7 @@ class _Integers(Workload):
 
 
 def add_activity(total: Activity | None, more: Activity) -> Activity:
-    """Add one chunk's activity to the total so far.
-
-    Passes of unequal length are merged into one long pass.
-    """
+    """Add one chunk's activity to the total. Passes of unequal length are merged into one long pass."""
     if total is None:
         return more
     alike = total.steps == more.steps
@@ -229,10 +223,7 @@ def open_workload(
 
 
 def _peek(data: Any) -> NDArray[Any] | None:
-    """Return DATA's inputs if it is an array, else None.
-
-    It may still turn out to be clips for our own model.
-    """
+    """DATA's inputs if it is an array, else None. A NIR file is quantised for their range."""
     given = data[0] if isinstance(data, tuple) and data else data
     if isinstance(given, str | PathLike) or hasattr(given, "__array__"):
         with suppress(InputError):

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from lava_sgn.report.skeleton import draw_pose
 from lava_sgn.tasks.pictures import BetaCurve, Evidence, JointWindows, Maps, Picture, Scalograms
 
-_JOINTS_ACROSS, _UNNAMED_ROWS, _LETTERS_AN_INCH = 3, 20, 14
+_JOINTS_ACROSS, _UNNAMED_ROWS, _LETTERS_PER_INCH = 3, 20, 14
 
 
 @singledispatch
@@ -18,7 +18,7 @@ def draw(picture: Picture) -> Figure:
 
 
 def _add_caption(figure: Figure, caption: str) -> Figure:
-    figure.supxlabel(textwrap.fill(caption, int(_LETTERS_AN_INCH * figure.get_figwidth())), fontsize=9)
+    figure.supxlabel(textwrap.fill(caption, int(_LETTERS_PER_INCH * figure.get_figwidth())), fontsize=9)
     return figure
 
 
@@ -60,9 +60,8 @@ def _draw_evidence(evidence: Evidence) -> Figure:
     figure.suptitle(evidence.title, parse_math=False)
     return _add_caption(
         figure,
-        "Each joint was held still in each part of the clip in turn. The larger and redder it is, "
-        "the more the "
-        "answer depends on its movement there. Look for the limbs that do the action.",
+        "Each joint was held still in each part of the clip in turn. The larger and redder it is, the more "
+        "the answer depends on its movement there. Look for the limbs that do the action.",
     )
 
 
@@ -96,22 +95,15 @@ def _draw_beta(curve: BetaCurve) -> Figure:
     left.set(xlabel="epoch", title="Training loss, and the weight beta of the wavelet feature")
     return _add_caption(
         figure,
-        "The readout adds beta times the wavelet feature to the backbone's. "
-        "A beta that falls towards 0 means "
-        "that the wavelet module is not being used.",
+        "The readout adds beta times the wavelet feature to the backbone's. A beta that falls towards 0 "
+        "means that the wavelet module is not being used.",
     )
 
 
 @draw.register
 def _draw_scalograms(picture: Scalograms) -> Figure:
     """A panel for each joint and axis."""
-    maps, joints, scales, title, unit = (
-        picture.maps,
-        picture.joints,
-        picture.scales,
-        picture.title,
-        picture.unit,
-    )
+    maps, joints, scales = picture.maps, picture.joints, picture.scales
     dims, rows = maps.shape[1], -(-len(joints) // _JOINTS_ACROSS)
     figure = Figure(figsize=(1.5 * dims * _JOINTS_ACROSS + 1, 1.2 * rows + 1), layout="constrained")
     grid = figure.subplots(rows, _JOINTS_ACROSS * dims, sharex=True, sharey=True, squeeze=False)
@@ -130,7 +122,7 @@ def _draw_scalograms(picture: Scalograms) -> Figure:
         axes.set_axis_off()
     ticks = sorted({0, len(scales) // 2, len(scales) - 1})
     grid[0, 0].set_yticks(ticks, [f"{scales[tick]:.3g}" for tick in ticks])
-    figure.colorbar(image, ax=grid, label=unit, shrink=0.5)
-    figure.suptitle(title)
+    figure.colorbar(image, ax=grid, label=picture.unit, shrink=0.5)
+    figure.suptitle(picture.title)
     figure.supylabel("scale, in frames")
     return _add_caption(figure, f"Time runs to the right, in frames. {picture.caption}")

@@ -30,7 +30,7 @@ _Labels = dict[int | None, str]  # by person; None stands for the whole picture
 
 
 def check_overlay(clips: Sequence[str | PathLike[str]] | None, out: str | PathLike[str]) -> Path:
-    """The one video among `clips`, if it can be written back to `out`."""
+    """Check that `clips` is one video and that `out` can take its annotated copy. Returns the video."""
     if not clips or len(clips) > 1 or not is_video(video := Path(clips[0])) or not video.is_file():
         raise InputError("--video-out draws into a video. Give exactly one clip, which is a video file.")
     out = Path(out)
@@ -78,7 +78,7 @@ def write_overlay(
 
 
 def draw_people(image: Image.Image, poses: Mapping[int, NDArray[np.float32]], labels: _Labels) -> Image.Image:
-    """Into `image`. Poses are (joints, 2) in its pixels, with NaN for a joint that was not seen."""
+    """Draw into `image`. Poses are (joints, 2) in its pixels, with NaN for a missing joint."""
     canvas, unit = ImageDraw.Draw(image), max(min(image.size) // 150, 2)
     font, bones = _load_font(9 * unit), named_layouts()[LAYOUT].bones
     for person, pose in poses.items():
@@ -108,7 +108,7 @@ def _labels_by_frame(predictions: Iterable[Mapping[str, Any]], length: int) -> l
 
 @cache
 def _load_font(pixels: int) -> ImageFont.FreeTypeFont:
-    """Matplotlib's, which has many more scripts than Pillow's own. Importing Matplotlib would be slow."""
+    """Matplotlib's font, which covers more scripts than Pillow's. It is found without the slow import."""
     package = find_spec("matplotlib")
     assert package and package.origin
     return ImageFont.truetype(Path(package.origin).with_name("mpl-data") / "fonts/ttf/DejaVuSans.ttf", pixels)

@@ -19,7 +19,7 @@ class Source:
     def __init__(self, *includes: str) -> None:
         self.parts = [f'#include "{name}"' for name in includes]
         self.data_bytes = 0
-        """On a 32-bit processor."""
+        """The size of all the definitions on a 32-bit processor."""
 
     def __str__(self) -> str:
         return "\n".join(self.parts) + "\n"
@@ -60,7 +60,7 @@ def initialiser(fields: Fields) -> str:
 
 
 def literal(value: Any) -> str:
-    """A str is taken to be C already. For a user's text, see `quoted`."""
+    """A value as C. A str is passed through as C code; for a string literal, use `quoted`."""
     if isinstance(value, str):
         return value
     if isinstance(value, tuple | list):

@@ -13,7 +13,7 @@ from netx_export.nodes import Integers, Projection, same_site
 TILE, SITES_AT_ONCE = 256, 8
 _LANE_LIMIT = 2**22
 _MOST_SHARED = 4096
-"""A shared weight takes 8 bytes, not 2."""
+"""The most weights that are stored as `Shared`, in which each takes 8 bytes instead of 2."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +28,14 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Shared:
-    """The same, where every site of an input of bytes has one matrix."""
+    """The synapses that share a delay, where one matrix is applied to each site of an 8-bit input."""
 
     delay_steps: int
     weights: Integers  # (entries, 2): the runtime's sgn_shared_weight
 
 
 def reduced_weights(network: Network, projection: Projection) -> tuple[NDArray[np.int64], int]:
-    """The weights without the low zero bits that they all have, and the number of those."""
+    """The weights with their common trailing zero bits shifted out, and the number of those bits."""
     weight = network.weight_of(projection)
     bits = int(np.bitwise_or.reduce(weight, axis=None))
     zeros = (bits & -bits).bit_length() - 1 if bits else 0
@@ -43,9 +43,9 @@ def reduced_weights(network: Network, projection: Projection) -> tuple[NDArray[n
 
 
 def bundles(network: Network, projection: Projection, sets_drive: bool) -> Iterator[Rows | Shared]:
-    """`sets_drive` says that the drive is still zero, and takes the weights of `reduced_weights` as they are.
+    """Yield the synapses in groups of equal delay. A weight wider than a byte becomes one synapse per byte.
 
-    A weight that does not fit a byte becomes a synapse for each of its bytes.
+    `sets_drive` says that these are the layer's first synapses and need no shift, which `Shared` requires.
     """
     weight, _ = reduced_weights(network, projection)
     delays = np.zeros(weight.shape, np.int8) if projection.delay_steps is None else projection.delay_steps
@@ -66,7 +66,7 @@ def bundles(network: Network, projection: Projection, sets_drive: bool) -> Itera
 
 
 def tap_items(projection: Projection) -> list[str]:
-    """As C."""
+    """Each tap as a C initialiser of `sgn_tap`."""
     if projection.taps.max() >= 2**16:
         raise InputError(
             f'Layer "{projection.target}" joins more than 65,536 sites, the limit in C. Make it smaller.'
@@ -76,7 +76,7 @@ def tap_items(projection: Projection) -> list[str]:
 
 
 def _suits_lanes(network: Network, projection: Projection, weight: Integers) -> bool:
-    """Whether it is one matrix at each of many sites of an input of bytes."""
+    """Whether `Shared` applies: one small matrix at each of several sites of an 8-bit input."""
     source = network.input
     return bool(
         projection.sources == (source.name,)

@@ -30,7 +30,7 @@ NETWORK = "sgn_model_network"
 _RUNTIME = ("sgn_network.h", "sgn_layers.h", "sgn_network.c", "sgn_synapses.c")
 MAX_STATE_WORDS = 2**28
 _CARRY_SYNAPSES = 128
-"""For each neuron, on both sides. With fewer, carrying costs more than it saves."""
+"""The fewest synapses per source and target neuron at which carrying spikes over saves time."""
 _LAYER_BYTES, _SYNAPSES_BYTES, _PROJECTION_BYTES, _TAP_BYTES = 112, 36, 12, 12
 
 
@@ -51,7 +51,7 @@ def network_code(network: Network) -> NetworkCode:
 
 
 def _lags(network: Network) -> dict[str, int]:
-    """How many steps each layer runs behind the input: at least as many as any that stands before it."""
+    """How many steps each layer runs behind the input. No layer lags less than an earlier one."""
     lags, lag = {network.input.name: 0}, 0
     for node in network.nodes:
         if isinstance(node, ClipMap):
@@ -77,7 +77,7 @@ def _carried_source(network: Network, node: Input | Node) -> str | None:
 
 
 def _quiet_range(neuron: Cuba, threshold: int, bias: Integers) -> dict[str, int]:
-    """The new voltages that neither fire nor saturate, and that no current which has to wrap can give."""
+    """The range of new voltages that need no further check: no spike, saturation or wrapped current."""
     low, high = -STATE_LIMIT, threshold
     if neuron.current_decay == DECAY_UNIT:
         kept = 1 - neuron.voltage_decay / DECAY_UNIT
@@ -117,7 +117,7 @@ class _Writer:
         return self.words - words
 
     def read(self, source: str, reader: str, delay_steps: int = 0) -> int:
-        """How many calls ago `source` emitted what `reader` needs. It is kept that long."""
+        """How many calls of sgn_step ago `source` emitted what `reader` needs. Its buffer grows to match."""
         if self.lags[source] > self.lags[reader]:
             raise InputError(
                 f'Layer "{source}" feeds back to "{reader}" from behind a map over the whole clip.'
@@ -176,7 +176,7 @@ class _Writer:
             )
         self.drive_words = max(self.drive_words, neurons)
         incoming = self.network.into(node.name)
-        # The low zero bits that all weights have are left to the neurons, so that spikes multiply nothing.
+        # The neurons apply the shift that all weights share, so that delivering a spike needs no multiply.
         shifts = [
             p.exponent + reduced_weights(self.network, p)[1] if p.exponent >= 0 else 0 for p in incoming
         ]

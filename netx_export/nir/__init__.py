@@ -1,1 +1,1 @@
-"""The Neuromorphic Intermediate Representation: a Network as a NIR file, and anybody's NIR file as one."""
+"""The Neuromorphic Intermediate Representation: writing a Network as a NIR file, and reading one."""

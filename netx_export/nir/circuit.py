@@ -1,4 +1,4 @@
-"""A NIR graph as layers of neurons in real numbers: NIR's equations, taken a step of `dt` at a time."""
+"""A NIR graph as layers of real-valued neurons, which follow NIR's equations in Euler steps of `dt`."""
 
 import math
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ _NEURON_KINDS = (*_FIRING_KINDS, "LI", "CubaLI", "I")
 class Layer:
     """With every array (sites, channels), and the voltage measured from the neuron's `v_reset`:
 
-    u = (1 - current_decay) * u + each synapses[source, ago], applied to what source emitted ago steps ago
+    u = (1 - current_decay) * u + the sum of synapses[source, ago] applied to source[t - ago]
     v = (1 - voltage_decay) * v + u + leak
     spike = v > threshold, and then v = 0. Without a threshold it emits v
     """

@@ -1,4 +1,4 @@
-"""The nodes and edges of a loaded NIR file, with nested graphs opened."""
+"""The nodes and edges of a loaded NIR file, with nested graphs flattened."""
 
 import math
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from netx_export.hdf5 import MAX_NEURONS, Section
 Reals = NDArray[np.float64]
 
 USUAL_DT_S = 1e-4
-"""NIR leaves the step open. snnTorch, SpikingJelly and Lava take this one."""
+"""NIR does not define the time step. snnTorch, SpikingJelly and Lava assume this one."""
 JUNCTION = "Junction"
 """The kind given to the Input and Output of a nested graph, which only pass values on."""
 MAX_NODES = 1000
@@ -49,7 +49,7 @@ class NirNode:
             raise self.refusal(f'has "{key}" of shape {values.shape}, but its input has {shape}') from None
 
     def shape(self) -> tuple[int, ...]:
-        """Of an Input, without the batch axis of 1 that some exporters leave in."""
+        """The shape of an Input node, without the batch axis of 1 that some exporters leave in."""
         shape = tuple(self.fields.integers("shape", low=1).ravel().tolist())
         if not 0 < len(shape) <= 8 or math.prod(shape) > MAX_NEURONS:
             raise self.refusal(
@@ -61,7 +61,7 @@ class NirNode:
 
 
 def open_graph(graph: Section) -> nx.DiGraph:
-    """A directed graph whose nodes each hold a NirNode as "node". One nested in `a` is called `a.name`."""
+    """A flat directed graph, with a NirNode as each node's "node". Node `b` nested in `a` becomes `a.b`."""
     if graph.text("type") != "NIRGraph":
         raise InputError(f"It holds a single {graph.text('type')}, and no graph.")
     opened = nx.DiGraph()
@@ -99,10 +99,10 @@ def _add_graph(opened: nx.DiGraph, graph: Section, prefix: str) -> tuple[list[st
     return ports["Input"], ports["Output"]
 
 
-def settle_dt(graph: Section, nodes: list[NirNode]) -> float:
-    """The file's own step, or else 0.1 ms, or 1 where the file evidently measures time in steps.
+def infer_dt(graph: Section, nodes: list[NirNode]) -> float:
+    """The time step in the file's metadata. Without one it is 0.1 ms, or 1 if the file counts time in steps.
 
-    It does if no time constant is under 1 and no integrator has the resistance that goes with a short step.
+    That is assumed if no time constant is under 1, and no integrator has a resistance above 100.
     """
     if "metadata" in graph and "dt" in graph.section("metadata"):
         return float(NirNode("metadata", "NIRGraph", graph.section("metadata")).reals("dt").flat[0])

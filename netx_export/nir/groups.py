@@ -1,4 +1,4 @@
-"""Splitting a layer whose neurons have time constants of their own, since Loihi's share theirs."""
+"""Splitting a layer whose neurons differ in time constant, since a layer on Loihi has only one."""
 
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ Groups = dict[str, NDArray[np.intp]]
 
 
 def split_by_time_constant(circuit: Circuit) -> Circuit:
-    """The same equations, in layers whose neurons leak about alike. The groups of `a` are `a#0` and so on."""
+    """The same circuit, in layers whose neurons have similar decays. Layer `a` becomes `a#0`, `a#1`, ..."""
     groups = {layer.name: found for layer in circuit.layers if len(found := _group(layer)) > 1}
     layers, last = list(circuit.layers), circuit.layers[-1]
     if last.name in groups:
@@ -34,18 +34,15 @@ def split_by_time_constant(circuit: Circuit) -> Circuit:
                 None,
             )
         )
-    counts = (
-        len(groups.get(layer.name, "1")) * len(groups.get(name, "1"))
-        for layer in layers
-        for name, _ in layer.synapses
-    )
+    parts = {name: len(found) for name, found in groups.items()}
+    counts = (parts.get(layer.name, 1) * parts.get(name, 1) for layer in layers for name, _ in layer.synapses)
     if sum(counts) > MAX_PROJECTIONS:
         raise InputError(f"It needs more than {MAX_PROJECTIONS:,} projections, which is the limit.")
     return replace(circuit, layers=tuple(part for layer in layers for part in _split(layer, groups)))
 
 
 def _group(layer: Layer) -> Groups:
-    """Again and again, the group whose decays differ by the largest factor is cut in the middle."""
+    """Group the channels, by repeatedly bisecting the group whose decays differ by the largest factor."""
     decays = np.stack([layer.current_decay, layer.voltage_decay]) * DECAY_UNIT
     by_channel = np.log1p(np.rint(decays[:, 0]))
     across_sites, across_channels = np.ptp(decays, axis=1).max(), np.ptp(decays, axis=2).max()

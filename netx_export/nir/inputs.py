@@ -13,7 +13,7 @@ _REAL_INPUT_BITS = 8
 
 
 def input_format(inputs: NDArray[Any] | None, bits: int | None) -> tuple[int, float]:
-    """The input's bits, and what the examples are multiplied by."""
+    """The input's bits, and the factor that scales the example `inputs` to integers of that width."""
     if bits is not None and not (bits == 0 or 2 <= bits <= 24):
         raise InputError(f"The input cannot have {bits} bits. Give --input-bits 2 to 24, or 0 for spikes.")
     if inputs is None or not inputs.size:

@@ -38,7 +38,7 @@ def check_size(taps: int, weights: int) -> None:
 
 
 def check_total(values: int) -> None:
-    """A few bytes of a file can stand for a large map, and a file can have many."""
+    """Limit the size of all maps together, since a small file can imply many large ones."""
     if values > MAX_VALUES:
         raise InputError(
             f"Its layers' weights and wiring come to more than {MAX_VALUES:,} numbers, which is the limit."
@@ -54,7 +54,7 @@ class LinearMap:
     taps: NDArray[np.int64]
     parts: Reals  # (parts, target channels, source channels)
     geometry: Geometry | None = None
-    """Of the convolution that it may be: see `as_convolution`."""
+    """Set if the map may be a convolution. `as_convolution` checks that."""
 
     @property
     def target(self) -> Extent:
@@ -98,7 +98,7 @@ class LinearMap:
         return LinearMap(self.source_sites, self.target_sites, taps, parts)._merged()
 
     def _merged(self) -> "LinearMap":
-        """With at most one tap between two sites."""
+        """The same map, with at most one tap between any two sites."""
         pairs, pair = np.unique(self.taps[:, 1] * self.source_sites + self.taps[:, 2], return_inverse=True)
         if len(pairs) == len(self.taps):
             return self
@@ -126,7 +126,7 @@ class LinearMap:
         return replace(self, taps=np.column_stack([part, self.taps[:, 1:]]), parts=parts)
 
     def as_convolution(self) -> "LinearMap":
-        """With a part for each position of the kernel or, if its edges differ, with no geometry."""
+        """The same map with a part for each kernel position or, if it is no convolution, no geometry."""
         geometry, plain = self.geometry, replace(self, geometry=None)
         if geometry is None or math.prod(geometry.output_size) != self.target_sites or not len(self.taps):
             return plain

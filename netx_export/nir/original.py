@@ -76,7 +76,7 @@ def _geometry(geometries: Section, key: str) -> Geometry | None:
 
 
 def _digest(graph: Mapping[str, Any]) -> str:
-    """Of the nodes and edges, the same before they are written and after they are read."""
+    """A hash of the nodes and edges, which is the same before they are written and after they are read."""
     digest = hashlib.sha256()
 
     def add(value: Any) -> None:

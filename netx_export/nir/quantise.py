@@ -26,10 +26,10 @@ from netx_export.nodes import (
     Relay,
 )
 
-_ROOM = 0.95
-"""Of the limits on sums, for what rounding the weights adds."""
+_USABLE = 0.95
+"""The share of the limits on sums that is used. The rest is a margin for rounding the weights."""
 _SAFE_STEPS = 100
-"""A state that never leaks has room for so many steps in which every input drives it the same way."""
+"""A state without a leak is scaled so that it can take the worst input for this many steps."""
 
 
 def quantise(circuit: Circuit, input_bits: int, input_scale: float) -> Network:
@@ -64,7 +64,7 @@ def quantise(circuit: Circuit, input_bits: int, input_scale: float) -> Network:
 def _quantise_layer(
     layer: Layer, ranges: dict[str, tuple[int, float]]
 ) -> tuple[Population, list[Projection], float]:
-    """Also returns the integer drive that stands for a real drive of 1."""
+    """The neurons, their projections, and the integer drive that stands for a real drive of 1."""
     shares = layer.current_decay, layer.voltage_decay
     current_decay, voltage_decay = (round(DECAY_UNIT * float(share.mean())) for share in shares)
     threshold, factors = _common_threshold(layer)
@@ -83,13 +83,13 @@ def _quantise_layer(
         state *= min(DECAY_UNIT / max(decay, 1), _SAFE_STEPS)
     groups = _by_source(synapses)
     largest = [float(np.abs(real.parts).max()) for _, real, _ in groups]
-    # Weights of about one size share their last bit, as those of a recurrent layer must in stock netx.
+    # Projections of similar size share a scale, which stock netx requires within a recurrent layer.
     tops = [max(largest) if 2 * own > max(largest) else own for own in largest]
     limits = [
         (WEIGHT_MAX, min(filter(None, tops), default=0)),
         (BIAS_MAX, np.abs(bias).max()),
-        (_ROOM * SUM_MAX, drive),
-        (_ROOM * THRESHOLD_MAX, max(state, abs(threshold or 0))),
+        (_USABLE * SUM_MAX, drive),
+        (_USABLE * THRESHOLD_MAX, max(state, abs(threshold or 0))),
     ]
     scale = float(min((limit / value for limit, value in limits if value), default=1))
     neuron: Cuba | Relay
@@ -122,7 +122,7 @@ def _common_threshold(layer: Layer) -> tuple[float | None, Reals]:
 
 
 def _reach(real: LinearMap, peak: int) -> Reals:
-    """The most that one step can drive each neuron by, either way."""
+    """The largest absolute drive of each neuron in one step, for inputs up to `peak`."""
     everything = np.full((1, real.source_sites, real.parts.shape[2]), float(peak))
     up, down = (
         replace(real, parts=parts.clip(min=0)).apply(everything)[0] for parts in (real.parts, -real.parts)
@@ -131,7 +131,7 @@ def _reach(real: LinearMap, peak: int) -> Reals:
 
 
 def _by_source(synapses: dict[tuple[str, int], LinearMap]) -> list[tuple[str, LinearMap, Reals]]:
-    """Each with a delay for each weight. Maps of one source are joined where no synapse is in both."""
+    """(source, map, delay of each weight). Maps of one source are merged if they share no synapse."""
     groups: list[tuple[str, LinearMap, Reals]] = []
     for (name, ago), real in sorted(synapses.items(), key=lambda item: item[0]):
         if groups and groups[-1][0] == name:
@@ -165,7 +165,7 @@ def _projection(source: str, target: str, real: LinearMap, delays: Reals, larges
 
 
 def _round_keeping_sums(parts: Reals) -> Integers:
-    """Round to 8 bits, and a few that lie near the middle the other way, so that each neuron's errors cancel.
+    """Round to 8 bits so that each neuron's errors cancel, by rounding a few near-ties the other way.
 
     Spikes are never negative, so errors that do not cancel add up in the voltage.
     """

@@ -1,4 +1,4 @@
-"""Reading a NIR file, ours or anybody's, as a Network."""
+"""Reading a NIR file, from lava-sgn or from another tool, as a Network."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from netx_export import hdf5
 from netx_export.errors import InputError
 from netx_export.network import Network
 from netx_export.nir.circuit import Circuit, build_circuit
-from netx_export.nir.graph import open_graph, settle_dt
+from netx_export.nir.graph import infer_dt, open_graph
 from netx_export.nir.groups import split_by_time_constant
 from netx_export.nir.inputs import input_format
 from netx_export.nir.original import original_section, read_original
@@ -23,7 +23,7 @@ class Imported:
     circuit: Circuit | None
     """The file's own equations, if `network` was quantised from them. None for a file of ours."""
     edited: bool = False
-    """We wrote the file, but its graph has changed since, so it was read as anybody's."""
+    """lava-sgn wrote the file, but its graph has changed since, so it was read like another tool's."""
 
 
 def read_nir(
@@ -48,7 +48,7 @@ def read_nir(
                 raise InputError("It states its own step and input. Leave --dt and --input-bits out.")
             return Imported(network, None)
         opened = open_graph(graph)
-        dt_s = settle_dt(graph, [node for _, node in opened.nodes(data="node")]) if dt_s is None else dt_s
+        dt_s = infer_dt(graph, [node for _, node in opened.nodes(data="node")]) if dt_s is None else dt_s
         if not 1e-12 < dt_s < 1e12:
             raise InputError(f"A step of {dt_s} s is impossible. Give a positive --dt, such as 0.001.")
         circuit = split_by_time_constant(build_circuit(opened, dt_s))

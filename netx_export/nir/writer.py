@@ -75,7 +75,7 @@ class _Builder:
         self.started: str | None = None
 
     def add(self, wish: str, node: Any, *sources: str) -> str:
-        """The node's name, which importers turn into a Python name."""
+        """Add a node, and return its name: `wish`, made unique and valid as a Python identifier."""
         name = re.sub(r"\W|^(?=\d)|^$", "_", wish, flags=re.ASCII)
         while name in self.nodes or name == "metadata":
             name += "_"
@@ -119,7 +119,7 @@ class _Builder:
             self.feed(target, nir.Affine(self.zeros(size, self.inputs), pending), self.input)
 
     def started_neuron(self) -> str:
-        """One that fires on every step but the first: its current is 1, 1.5, 1.75 and so on."""
+        """A neuron that fires on every step but the first: its current is 1, 1.5, 1.75 and so on."""
         if self.started is None:
             self.started = self.add("started", _cuba(Cuba(DECAY_UNIT // 2, DECAY_UNIT, threshold=1), 1))
             self.feed(self.started, nir.Affine(self.zeros(1, self.inputs), np.ones(1, "f4")), self.input)
@@ -175,5 +175,5 @@ def _cuba(neuron: Cuba, size: int) -> Any:
 
 
 def _time_constant(decay: int) -> float:
-    """In steps. SpikingJelly needs more than one, and both importers a finite number."""
+    """The time constant in steps. SpikingJelly needs it above 1, and both importers need it finite."""
     return max(DECAY_UNIT / decay, 1 + 1e-9) if decay else _NO_LEAK_STEPS

@@ -1,4 +1,4 @@
-"""Planning the ops that fill a drive."""
+"""Planning the ops that compute a layer's drive: the sum of its synaptic inputs in each step."""
 
 from typing import cast
 

@@ -1,4 +1,4 @@
-"""Getting what a product reads into the form that its kernel takes."""
+"""Preparing a product's inputs in the width and layout that its kernel takes."""
 
 from typing import NamedTuple
 
@@ -60,7 +60,7 @@ class Operands:
         return self._sums[key]
 
     def pooled(self, spikes: Buffer, taps: Integers, channels: int, sources: int) -> tuple[Buffer, Integers]:
-        """Where many sites reach a target through the same part, their sum, and taps that read it instead."""
+        """Sum the sites that reach a target through the same weights. Returns the sums and their taps."""
         ends, pool, sizes = np.unique(
             taps[:, 0].astype(np.int64) << 32 | taps[:, 1], return_inverse=True, return_counts=True
         )

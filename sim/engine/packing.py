@@ -80,10 +80,10 @@ def split_delays(
 
 
 def join_neighbours(taps: Integers, weight: Integers) -> tuple[Integers, Integers]:
-    """One long tap for each run of taps whose parts and source sites count up together, if runs are alike.
+    """Merge each sequence of taps with consecutive parts and source sites into one, if all are as long.
 
-    Such a run is a row of a convolution's kernel, or all of a whole-body layer. Sites lie end to end in
-    memory, so a joined part simply has the source channels of the whole run.
+    Such a sequence is a row of a convolution's kernel, or all of a whole-body layer. Sites are
+    adjacent in memory, so a merged part simply has the source channels of the whole sequence.
     """
     taps = taps[np.lexsort(taps.T[:2])]
     follows = (np.diff(taps, axis=0) == (1, 0, 1)).all(axis=1)
@@ -97,7 +97,7 @@ def join_neighbours(taps: Integers, weight: Integers) -> tuple[Integers, Integer
 
 
 def tap_lists(taps: Integers, offsets: Integers, sites: int) -> dict[str, Field]:
-    """For each target site, a run of (offset of the source values in bytes, part)."""
+    """For each target site, a list of (offset of the source values in bytes, part)."""
     order = np.argsort(taps[:, 1], kind="stable")
     starts = np.searchsorted(taps[order, 1], np.arange(sites + 1))
     listed = np.stack([offsets, taps[:, 0]], axis=1)[order]
@@ -114,7 +114,7 @@ def dense_weights(weight: Integers, size: int) -> dict[str, Field]:
 
 
 def excess(weight: Integers, taps: Integers, sites: int) -> dict[str, Field]:
-    """(sites, columns): what the sums start from, since the kernel takes each signed byte as 128 more."""
+    """(sites, columns): initial sums that cancel the 128 which the kernel adds to each signed byte."""
     sums = np.zeros((sites, round_up(weight.shape[1], BLOCK)), np.int64)
     np.add.at(sums[:, : weight.shape[1]], taps[:, 1], weight.sum(2, dtype=np.int64)[taps[:, 0]])
     return {"excess": constant((-128 * sums).astype(np.int32)), "excess_stride": 4 * sums.shape[1]}
@@ -130,7 +130,7 @@ def gain_matrix(gains: Integers) -> dict[str, Field]:
 
 
 def _event_width(columns: int) -> int:
-    """As many columns as have their sums in half the registers."""
+    """The columns that one event adds at once: as many as have their sums in half of the registers."""
     return min(4 * max(REGISTER_BYTES, 32), max(WIDE, 1 << (columns - 1).bit_length()))
 
 
@@ -157,10 +157,10 @@ def event_spare_bytes(columns: int, fan_in: int) -> int:
     return (2 + 4 * WINDOW) * _event_width(columns) + 4 * (WINDOW + 1) + 4 * WINDOW * fan_in + WIDE
 
 
-def break_even_rate(columns: int, depth: int, taps_a_site: float) -> float:
+def break_even_rate(columns: int, depth: int, taps_per_site: float) -> float:
     """The firing rate below which events take fewer cycles than a dense product, by a rough model of both."""
     width = _event_width(columns)
-    blocks, inputs = round_up(columns, width) // width, max(depth * taps_a_site, 1)
+    blocks, inputs = round_up(columns, width) // width, max(depth * taps_per_site, 1)
     dense = inputs * round_up(columns, max(BLOCK // 2, 8)) / BYTE_PRODUCTS_PER_CYCLE
-    listing = taps_a_site * (6 + round_up(depth, 32) / 7) + 30 * blocks
+    listing = taps_per_site * (6 + round_up(depth, 32) / 7) + 30 * blocks
     return (dense - listing) / (inputs * blocks * max(2, width / REGISTER_BYTES))

@@ -54,7 +54,7 @@ def make_plan(network: Network, steps: int, continuous: bool = False) -> Plan:
 
 
 def _loops(network: Network) -> list[tuple[list[Node], bool]]:
-    """The nodes in groups, each one node or all that lies within feedback, and whether it is the latter."""
+    """Group the nodes: each feedback loop together, and others singly. The flag marks the loops."""
     position = {node.name: index for index, node in enumerate(network.nodes)}
     groups: list[tuple[list[Node], bool]] = []
     reach = -1

@@ -58,13 +58,13 @@ def sum_activity(network: Network, workspaces: Sequence[Workspace], clips: int, 
 
 
 def _goes_by_steps(network: Network, steps: int) -> bool:
-    """A plan for whole clips takes memory for every step, and serves one length. A Stepper does neither."""
+    """Whether to use Steppers, which need no memory for each step and no new plan for each length."""
     prepared = _PREPARED.get(network)
     suits = steps > RING_STEPS or (prepared is not None and prepared.steps != steps)
     return suits and not any(isinstance(node, ClipMap) for node in network.nodes)
 
 
-def _share_out(
+def _run_in_threads(
     work: Callable[[W, int], int], items: range, workspaces: Sequence[W], advance: Advance
 ) -> None:
     """Call `work` on each item, in a thread for each workspace. It returns how many clips it finished."""
@@ -104,7 +104,7 @@ def _fill_by_steps(
         stepper.restart()
         return 1
 
-    _share_out(run_clip, range(len(inputs)), steppers, advance)
+    _run_in_threads(run_clip, range(len(inputs)), steppers, advance)
     return sum_activity(network, steppers, *inputs.shape[:2]), time.perf_counter() - started
 
 
@@ -136,7 +136,7 @@ def _fill_by_chunks(
         workspace.run(inputs[chosen], {op: array[chosen] for op, array in results.items()})
         return len(inputs[chosen])
 
-    _share_out(run_chunk, range(0, clips, chunk), workspaces, advance)
+    _run_in_threads(run_chunk, range(0, clips, chunk), workspaces, advance)
     activity = sum_activity(network, workspaces, clips, steps)
     prepared.idle += workspaces
     return activity, time.perf_counter() - started

@@ -1,4 +1,4 @@
-"""One pass through a network that goes on from call to call, in memory of a fixed size."""
+"""A simulation that keeps its state from call to call, in constant memory."""
 
 from threading import Lock
 from typing import Any
@@ -12,7 +12,7 @@ from sim.engine.plan import make_plan
 from sim.engine.workspace import Program, Workspace
 
 RING_STEPS = 64
-"""The buffers hold this many steps. When they are full, what delays still need moves to their front."""
+"""The buffers hold this many steps. When they are full, the rows that delays still need move to the front."""
 
 _PROGRAMS: WeakKeyDictionary[Network, Program] = WeakKeyDictionary()
 _LOCK = Lock()

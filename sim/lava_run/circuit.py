@@ -35,7 +35,7 @@ class Circuit:
     def __init__(self, network: Network, schedule: Schedule, inputs: Integers, record: bool) -> None:
         self.network, self.schedule = network, schedule
         self.models: dict[Any, type] = {}
-        """Each Process with its fixed-point model. Lava's own search runs a folder of modules for each."""
+        """The fixed-point model of each Process. Lava's own search would import many modules for each."""
         self.attention: dict[str, Attend] = {}
         self.recorder = Record(network, len(inputs), schedule.steps, record)
         self._links: list[tuple[str, Any]] = []

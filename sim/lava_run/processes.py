@@ -27,7 +27,7 @@ from sim.lava_run.schedule import Schedule
 
 @dataclass(frozen=True)
 class Line:
-    """The way from a source to a Stage."""
+    """The connection from a source to a Stage."""
 
     shape: tuple[int, int]
     wait_steps: int

@@ -2,7 +2,7 @@
 
 Clips follow each other every `period` steps. A node of latency L is at step t of clip r in Lava's step
 L + r * period + lead + t, counted from 0. A stock synapse takes one step, a ClipMap the rest of its clip, and
-everything else none. What arrives early waits, so every path to a node takes the same time.
+everything else none. Early inputs are delayed, so every path to a node takes the same time.
 """
 
 from dataclasses import dataclass

@@ -3,8 +3,8 @@ import pytest
 
 from benchmarks.sanafe_check import compare
 from netx_export.network import Network
-from netx_export.nodes import READOUT, Cuba, Input, Population, Projection, same_site, taps_of
-from tests.random_networks import random_inputs
+from netx_export.nodes import Cuba, Input, Population, Projection, same_site, taps_of
+from tests.random_networks import READOUT, random_inputs
 
 
 def edge_shaped(sites=20, channels=200):

@@ -9,7 +9,6 @@ from hardware_profiles.pricing import paper_energy_uj
 from netx_export.errors import InputError
 from netx_export.network import Network
 from netx_export.nodes import (
-    READOUT,
     Attention,
     ClipMap,
     Cuba,
@@ -21,6 +20,7 @@ from netx_export.nodes import (
     same_site,
     taps_of,
 )
+from tests.random_networks import READOUT
 
 LIF = Cuba(current_decay=4096, voltage_decay=2048, threshold=10)
 WEIGHT = np.array([[[2, 0], [4, 6], [-2, 0]]])  # channel 0 reaches three neurons, channel 1 reaches one

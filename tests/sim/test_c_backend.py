@@ -8,11 +8,11 @@ import pytest
 from netx_export.c.writer import network_code
 from netx_export.errors import InputError, RunError
 from netx_export.files import read
-from netx_export.nodes import READOUT, Cuba, Input, Projection, Relay, SigmaDelta, same_site
+from netx_export.nodes import Cuba, Input, Projection, Relay, SigmaDelta, same_site
 from sim.simulate import simulate
 from tests import reference
 from tests.c_tools import needs_compiler, strict  # noqa: F401
-from tests.random_networks import FEATURES, Builder, random_inputs, random_network
+from tests.random_networks import FEATURES, READOUT, Builder, random_inputs, random_network
 
 pytestmark = [needs_compiler, pytest.mark.usefixtures("strict")]
 ZOO = sorted((Path(__file__).parents[2] / "zoo").glob("*.net"))

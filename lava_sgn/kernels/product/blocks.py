@@ -15,7 +15,7 @@ from sim.engine.kernels.vectors import Lanes, bits_of, iota, kernel, load, ones_
 DEPTH = 512
 """The most terms that are added up as integers."""
 LEFT_BITS, RIGHT_BITS = 13, 8
-"""Of the largest number in a block of the left factor, and in a column of a block of the right one."""
+"""The bits given to the largest value in a block of the left factor, and in a column of the right one."""
 _SIZE, _NOT_FINITE = 0x7FFF, 255
 
 
@@ -52,7 +52,7 @@ _transpose_shorts, transpose_floats = _transposer(16), _transposer(32)
 
 @kernel
 def _copy(source: Block, target: int, pitch: int, rows: int) -> None:
-    """With zeros up to a whole vector, and up to `rows`."""
+    """Copy a block, padded with zeros to whole vectors and to `rows` rows."""
     whole = source.columns // WIDTH * WIDTH
     last = source.address + (source.rows - 1) * source.pitch + 2 * source.columns
     for row in range(source.rows):
@@ -105,7 +105,7 @@ def _scale_for(largest: int, bits: int) -> tuple[int, np.float32]:
 
 class Rounded(NamedTuple):
     step: np.float32
-    """What 1 stands for."""
+    """The real value of the integer 1."""
     nonzero: int
     shift: int
     """Every value is a multiple of 2 to this power, and at most `peak` times that."""
@@ -115,7 +115,7 @@ class Rounded(NamedTuple):
 
 @kernel
 def round_left(source: Block, target: Block, spare: int) -> Rounded:
-    """With one scale for the whole block."""
+    """Round a block of the left factor to integers, with one scale for the whole block."""
     lanes, sizes = pointer(np.int16, spare), splat(SHORTS, 0)
     for row in range(source.rows):
         for offset in range(0, 2 * source.columns, 2 * WIDTH):
@@ -143,7 +143,7 @@ def round_left(source: Block, target: Block, spare: int) -> Rounded:
 
 @kernel
 def round_right(source: Block, target: Block, steps: int, spare: int) -> None:
-    """With a scale for each column. What 1 then stands for goes to `steps`, as float32."""
+    """Round a block of the right factor, with a scale for each column. `steps` gets their inverses."""
     for offset in range(0, 2 * source.columns, 2 * WIDTH):
         store(spare + offset, splat(SHORTS, 0))
     for row in range(source.rows):

@@ -31,7 +31,7 @@ from sim.engine.kernels.vectors import (
 )
 
 EVENTS, DENSE_BYTES, DENSE_SHORTS = range(3)
-"""The ways to multiply. The first two take the right factor as bytes, at half of its scale."""
+"""The methods of multiplying. The first two take the right factor as bytes, at half of its scale."""
 _EIGHT, _COLUMNS, _BYTES, _WORDS = Lanes(16, 8), Lanes(16, BLOCK), Lanes(8, WIDTH), Lanes(32, WIDTH)
 _FITS_16_BITS, _MOST_PEAK = 256, 8
 _DENSE_PER_CYCLE, _LISTING_CYCLES, _EVENT_CYCLES = min(REGISTER_BYTES, 2 * BLOCK + 8), 0.4, 6
@@ -44,8 +44,8 @@ def _panel_width(columns: int) -> int:
 
 
 @kernel
-def choose_way(left: Block, rounded: Rounded, columns: int) -> int:
-    """By the cycles that one value of `left` takes each way, at the share of them that are not 0."""
+def choose_method(left: Block, rounded: Rounded, columns: int) -> int:
+    """The method that takes the fewest cycles, by an estimate from the share of `left` that is not 0."""
     in_bytes = TAKES_SIGNED_BYTES and rounded.peak < 128
     dense = columns / (_DENSE_PER_CYCLE * (1 + in_bytes))
     rate, panels = rounded.nonzero / (left.rows * left.columns), -(-columns // _panel_width(columns))
@@ -56,7 +56,7 @@ def choose_way(left: Block, rounded: Rounded, columns: int) -> int:
 
 @kernel
 def _halved(address: int) -> Vector:
-    """To the nearest byte, and a tie to the even one. SLAYER's weights are even, and lose nothing."""
+    """Halve 9-bit values to bytes, with ties to even. SLAYER's weights are even, so they lose nothing."""
     values = load(SHORTS, address)
     half = (values + ((values >> 1) & 1)) >> 1
     return where(half < 127, half, 127)
@@ -64,7 +64,7 @@ def _halved(address: int) -> Vector:
 
 @kernel
 def pack_bytes(right: Block, target: int) -> None:
-    """Into panels of rows of bytes, two to a 16-bit lane, as the engine keeps weights for its events.
+    """Pack into panels of byte rows, two bytes to a 16-bit lane, like the weights for the engine's events.
 
     A lane's high byte is from the second half of a panel, and its low byte, plus 128, from the first.
     """
@@ -81,7 +81,7 @@ def pack_bytes(right: Block, target: int) -> None:
 
 @kernel
 def pair_rows(right: Block, target: int) -> None:
-    """Into the layout of the engine's tile: (columns / BLOCK, rows / 2, BLOCK, 2)."""
+    """Pack into the layout of the engine's tile: (columns / BLOCK, rows / 2, BLOCK, 2)."""
     for pair in range(right.rows // 2):
         for column in range(0, right.columns, BLOCK):
             first = right.address + 2 * (pair * right.pitch + column)
@@ -91,7 +91,7 @@ def pair_rows(right: Block, target: int) -> None:
 
 @kernel
 def add_dense(left: Block, paired: int, depth: int, scales: int, sums: Block, keep: bool) -> None:
-    """`left` has `depth` columns before its padding."""
+    """The dense product in int16. `left` has `depth` columns before its padding."""
     for column in range(0, sums.columns, BLOCK):
         panel = paired + 2 * column * left.columns
         for first in range(0, sums.rows, ROWS):
@@ -122,7 +122,7 @@ def join_rows(right: Block, target: int, totals: int) -> None:
 def add_dense_bytes(
     left: Block, shift: int, joined: int, totals: int, depth: int, scales: int, sums: Block, keep: bool
 ) -> None:
-    """As `add_dense`. The processor takes `left` without a sign, so it is raised by 128, in place."""
+    """As `add_dense`. The instruction takes unsigned bytes, so 128 is added to `left`, in place."""
     for row in range(left.rows):
         values = left.address + row * left.pitch
         for column in range(0, left.columns, WIDTH):

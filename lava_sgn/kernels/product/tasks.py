@@ -28,7 +28,7 @@ from lava_sgn.kernels.product.sums import (
     add_dense,
     add_dense_bytes,
     add_events,
-    choose_way,
+    choose_method,
     join_rows,
     pack_bytes,
     pair_rows,
@@ -40,7 +40,7 @@ from sim.engine.kernels.tile import BIT_POSITIONS
 _ROWS, _COLUMNS = 64, 256
 """A task has up to this many columns of the result, and works out this many rows at a time."""
 _LEFT_PITCH, _RIGHT_PITCH = 2 * (DEPTH + WIDTH), 2 * (_COLUMNS + WIDTH)
-_SUMS_PITCH, _TURNED_PITCH = 4 * (_COLUMNS + WIDTH // 2), 4 * _ROWS
+_SUMS_PITCH, _TRANSPOSED_PITCH = 4 * (_COLUMNS + WIDTH // 2), 4 * _ROWS
 _HELD_ROWS, _SPARE = 1024, DEPTH * _RIGHT_PITCH
 _PART_DEPTH, _MOST_PARTS = 1280, 16
 _POSITION_TABLE = BIT_POSITIONS.astype(np.int16)
@@ -92,15 +92,15 @@ def _deliver(job: _Job, sums: Block, part: int, row: int, column: int, spare: in
         return
     first, pitch = job.out + 4 * ((part * job.columns + column) * job.rows + row), 4 * job.rows
     whole = sums.rows % 4 == 0 and sums.columns % 16 == 0
-    transpose_floats(sums, first if whole else spare, pitch if whole else _TURNED_PITCH)
+    transpose_floats(sums, first if whole else spare, pitch if whole else _TRANSPOSED_PITCH)
     for index in range(0 if whole else sums.columns):
         for i in range(sums.rows):
             pointer(np.float32, first + index * pitch)[i] = pointer(
-                np.float32, spare + index * _TURNED_PITCH
+                np.float32, spare + index * _TRANSPOSED_PITCH
             )[i]
 
 
-class _Room(NamedTuple):
+class _Scratch(NamedTuple):
     """The addresses of a task's scratch memory."""
 
     left: int
@@ -108,22 +108,22 @@ class _Room(NamedTuple):
     packed: int
     paired: int
     joined: int
-    """These three are `right` as each way to multiply needs it."""
+    """These three are `right` in the layout of each method of multiplying."""
     totals: int
     steps: int
-    """What 1 stands for in each column of `right`."""
+    """The real value of the integer 1 in each column of `right`."""
     scales: int
     sums: int
     spare: int
 
 
 @vectors.kernel
-def _prepare_right(job: _Job, room: _Room, first: int, terms: int, column: int, columns: int) -> None:
+def _prepare_right(job: _Job, scratch: _Scratch, first: int, terms: int, column: int, columns: int) -> None:
     matrix = _matrix(job.right, job.depth, job.columns, job.right_transposed)
-    target = Block(room.right, _RIGHT_PITCH, terms, columns)
-    source = fetch(matrix, job.right_transposed, first, column, target, room.spare, _LEFT_PITCH)
-    round_right(source, target, room.steps, room.scales)
-    steps = pointer(np.float32, room.steps)
+    target = Block(scratch.right, _RIGHT_PITCH, terms, columns)
+    source = fetch(matrix, job.right_transposed, first, column, target, scratch.spare, _LEFT_PITCH)
+    round_right(source, target, scratch.steps, scratch.scales)
+    steps = pointer(np.float32, scratch.steps)
     for i in range(columns if job.factors else 0):
         steps[i] *= pointer(np.float32, job.factors)[column + i]
     for i in range(columns, _COLUMNS):
@@ -132,35 +132,37 @@ def _prepare_right(job: _Job, room: _Room, first: int, terms: int, column: int, 
 
 @vectors.kernel
 def _add_block(
-    job: _Job, room: _Room, row: int, first: int, terms: int, sums: Block, keep: bool, ready: int
+    job: _Job, scratch: _Scratch, row: int, first: int, terms: int, sums: Block, keep: bool, ready: int
 ) -> int:
-    """Multiply a block of the left factor by `room.right`. `ready` has a bit for each form made of that."""
+    """Multiply a block of the left factor by `scratch.right`. `ready` flags its packed layouts."""
     matrix = _matrix(job.left, job.rows, job.depth, job.left_transposed)
-    target = Block(room.left, _LEFT_PITCH, sums.rows, terms)
-    source = fetch(matrix, job.left_transposed, row, first, target, room.spare, 2 * _ROWS)
-    left = Block(room.left, _LEFT_PITCH, sums.rows, padded(terms))
-    right = Block(room.right, _RIGHT_PITCH, padded(terms), padded(sums.columns))
-    rounded = round_left(source, left, room.scales)
-    way = choose_way(left, rounded, sums.columns)
+    target = Block(scratch.left, _LEFT_PITCH, sums.rows, terms)
+    source = fetch(matrix, job.left_transposed, row, first, target, scratch.spare, 2 * _ROWS)
+    left = Block(scratch.left, _LEFT_PITCH, sums.rows, padded(terms))
+    right = Block(scratch.right, _RIGHT_PITCH, padded(terms), padded(sums.columns))
+    rounded = round_left(source, left, scratch.scales)
+    method = choose_method(left, rounded, sums.columns)
     step, is_new = (
-        np.float32(rounded.step * (1 if way == DENSE_SHORTS else 2 << rounded.shift)),
-        not ready >> way & 1,
+        np.float32(rounded.step * (1 if method == DENSE_SHORTS else 2 << rounded.shift)),
+        not ready >> method & 1,
     )
     for i in range(_COLUMNS):
-        pointer(np.float32, room.scales)[i] = pointer(np.float32, room.steps)[i] * step
-    if way == EVENTS:
+        pointer(np.float32, scratch.scales)[i] = pointer(np.float32, scratch.steps)[i] * step
+    if method == EVENTS:
         if is_new:
-            pack_bytes(right, room.packed)
-        add_events(left, rounded, room.packed, room.scales, sums, keep, job.positions, room.spare)
-    elif way == DENSE_BYTES:
+            pack_bytes(right, scratch.packed)
+        add_events(left, rounded, scratch.packed, scratch.scales, sums, keep, job.positions, scratch.spare)
+    elif method == DENSE_BYTES:
         if is_new:
-            join_rows(right, room.joined, room.totals)
-        add_dense_bytes(left, rounded.shift, room.joined, room.totals, terms, room.scales, sums, keep)
+            join_rows(right, scratch.joined, scratch.totals)
+        add_dense_bytes(
+            left, rounded.shift, scratch.joined, scratch.totals, terms, scratch.scales, sums, keep
+        )
     else:
         if is_new:
-            pair_rows(right, room.paired)
-        add_dense(left, room.paired, terms, room.scales, sums, keep)
-    return ready | 1 << way
+            pair_rows(right, scratch.paired)
+        add_dense(left, scratch.paired, terms, scratch.scales, sums, keep)
+    return ready | 1 << method
 
 
 @compiled
@@ -175,19 +177,23 @@ def _run_task(job: _Job, part: int, column: int, row_task: int) -> int:
     rows, line = min(padded(depth), DEPTH), 4 * _COLUMNS
     rights = rows * _RIGHT_PITCH, rows * _COLUMNS, 2 * rows * _COLUMNS, rows * _COLUMNS
     memory, at = _allocate((_ROWS * _LEFT_PITCH, *rights, line, line, line, held * _SUMS_PITCH, _SPARE))
-    room, prepared, ready = _Room(at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7], at[8], at[9]), -1, 0
+    scratch, prepared, ready = (
+        _Scratch(at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7], at[8], at[9]),
+        -1,
+        0,
+    )
     for group in range(top, bottom, held):
         for first in range(0, depth, DEPTH):
             terms = min(DEPTH, depth - first)
             if prepared != first:
-                _prepare_right(job, room, start + first, terms, column, columns)
+                _prepare_right(job, scratch, start + first, terms, column, columns)
                 prepared, ready = first, 0
             for row in range(group, min(group + held, bottom), _ROWS):
-                address = room.sums + (row - group) * _SUMS_PITCH
+                address = scratch.sums + (row - group) * _SUMS_PITCH
                 sums = Block(address, _SUMS_PITCH, min(_ROWS, bottom - row), columns)
-                ready = _add_block(job, room, row, start + first, terms, sums, first > 0, ready)
+                ready = _add_block(job, scratch, row, start + first, terms, sums, first > 0, ready)
                 if first + terms == depth:
-                    _deliver(job, sums, part, row, column, room.spare)
+                    _deliver(job, sums, part, row, column, scratch.spare)
     return int(memory[0])  # keeps the memory alive until here
 
 

@@ -42,7 +42,7 @@ _CHUNK_BYTES, _CHUNK_INTS = Lanes(8, CHUNK), Lanes(32, CHUNK)
 
 @kernel
 def _start(op: Any, site: int, column: int) -> Vector:
-    """What the sums start from: for signed bytes, what makes up for their counting as 128 more."""
+    """The initial sums: 0 or, for signed bytes, the correction for the 128 that is added to each."""
     return load(SUMS, op.excess + site * op.excess_stride + 4 * column) if op.excess else splat(SUMS, 0)
 
 

@@ -22,7 +22,7 @@ _SPIKES, _COUNTS = Lanes(8, WIDE), Lanes(32, WIDE)
 _SHORTS = Lanes(16, BLOCK)
 _FITS_16_BITS = 256
 _PIECE_BYTES = 96 << 10
-"""Of weights read in one piece of the steps' lists. Steps share most rows, so these fit the first cache."""
+"""The bytes of weights read per piece of the spike lists. Steps share most rows, so they fit in L1."""
 
 
 @kernel
@@ -57,6 +57,7 @@ def _row_adder(width: int) -> Callable[[int, int, int, int], None]:
     """A kernel that adds rows of `width` weights, two to a 16-bit lane, which saves widening any of them.
 
     A lane's high byte is a weight of the row's second half, and its low byte one of the first, plus 128.
+    Training packs its rows likewise in `lava_sgn.kernels.product.sums`, but also weights each event.
     """
     pairs = Lanes(16, width // 2)
 
@@ -91,7 +92,7 @@ def _add_listed(weight: int, listed: int, count: int, out: int, columns: int) ->
 def add_events(op: Any, span: Span) -> None:
     """Each step's list is cut into pieces, and all steps take their first piece before any takes its second.
 
-    A neuron that fires in one step is likely to fire in others, and its weights are then still at hand.
+    A neuron that fires in one step is likely to fire in others, and its weights are then still in the cache.
     """
     width, carried_bytes = op.event_width, 4 * op.event_width * span.steps
     shorts, carried = op.spare, op.spare + 2 * width

@@ -38,9 +38,9 @@ def _decay(state: Vector, keep: int) -> Vector:
 
 @kernel
 def _cuba_in_range(op: Any, span: Span, lane: int, neuron: int) -> bool:
-    """For neurons that keep no current, and as long as no voltage comes near to overflowing.
+    """The fast path, for neurons whose current lasts one step and whose voltages are far from overflowing.
 
-    Returns False, with the state as it was, if one did.
+    If a voltage leaves that range, it returns False and leaves the state unchanged.
     """
     keep, shift, limit, threshold = op.quick_keep, op.quick_shift, op.quick_limit, op.threshold
     target, stride = op.target + span.step * op.target_stride + neuron, op.target_stride

@@ -21,17 +21,17 @@ class Kind(IntEnum):
     SYNAPSES = 2
     MIX = 3
     ATTEND = 4
-    # These empty it.
+    # These turn the drive into outputs.
     EMIT = 5
     CUBA = 6
     SIGMA_DELTA = 7
-    # These do without it.
+    # These do not use the drive.
     SUM_SPIKES = 8
     RECORD = 9
 
 
 class Span(NamedTuple):
-    """The steps and sites that an op is to do now, and where their drive is."""
+    """The steps and sites that one call of an op covers, and the address of their drive."""
 
     clip: int
     step: int

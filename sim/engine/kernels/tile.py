@@ -52,7 +52,7 @@ _TILE = types.UniTuple(SUMS, ROWS)
 def _dot(builder: Any, sums: Any, x: Any, w: Any, bits: int, columns: int) -> Any:
     """`sums` plus the dot product of each word of `x` and of `w`, in at least the first `columns` lanes.
 
-    Bytes of `x` must lie in 0 to 127. Where `bits` is _SIGNED, they may be any, and count as 128 more.
+    Bytes of `x` must lie in 0 to 127. Where `bits` is _SIGNED, they may have any value, and 128 is added.
     """
     if bits == _SIGNED:
         x, bits = builder.xor(x, SUMS.llvm([0x80808080 - 2**32] * BLOCK)), 8
@@ -168,7 +168,7 @@ def choose(_: Any, first: Any, bits: Any, positions: Any) -> Any:
 
 @intrinsic
 def raised(_: Any, tile: Any) -> Any:
-    """The tile times 2^16: what the high halves of 32-bit operands are worth."""
+    """The tile times 2^16, for sums over the high halves of 32-bit operands."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         rows = [builder.shl(builder.extract_value(args[0], r), SUMS.llvm([16] * BLOCK)) for r in range(ROWS)]

@@ -27,9 +27,10 @@ from lava_sgn.tasks.gait.windows import even_windows
 from netx_export.errors import InputError
 from netx_export.files import write
 from netx_export.network import Network
-from netx_export.nodes import READOUT, Input, Population, Projection, taps_of
+from netx_export.nodes import Input, Population, Projection, taps_of
 from tests.c_tools import build_example, load_library, needs_compiler, run_example, strict  # noqa: F401
 from tests.pose_files import real_data
+from tests.random_networks import READOUT
 
 pytestmark = [needs_compiler, pytest.mark.usefixtures("strict")]
 ZOO = Path(__file__).parents[3] / "zoo"

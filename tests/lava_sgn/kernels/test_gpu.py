@@ -58,6 +58,7 @@ def test_backward_agrees(kind):
 
 
 def test_moments_combine_and_quantise_agree():
+    torch.manual_seed(0)
     z, grad, factors = torch.randn(SHAPE) + 1, torch.randn(SHAPE), torch.randn(3, SHAPE[2])
     for sums in map(torch.as_tensor, both("moments", z)):
         torch.testing.assert_close(

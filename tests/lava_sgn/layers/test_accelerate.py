@@ -90,6 +90,11 @@ def take_steps(name, change):
 pytestmark = pytest.mark.filterwarnings("ignore:.*weight_norm:FutureWarning")
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_spikes_gradients_and_state_dicts_are_slayer_s(name):
     (ours, results), (stock, expected) = take_steps(name, accelerate), take_steps(name, lambda model: model)

@@ -10,11 +10,11 @@ from netx_export.errors import InputError
 from netx_export.nir import writer
 from netx_export.nir.reader import read_nir
 from netx_export.nir.writer import nir_graph, write_nir
-from netx_export.nodes import READOUT, Cuba, Input, SigmaDelta
+from netx_export.nodes import Cuba, Input, SigmaDelta
 from tests import reference
 from tests.nir_peers import PEERS, run_in
 from tests.pose_files import real_data
-from tests.random_networks import Builder, random_inputs, random_network
+from tests.random_networks import READOUT, Builder, random_inputs, random_network
 
 HELD_BY_NIR = {"delays", "recurrence", "gains", "skips", "overflow"}
 

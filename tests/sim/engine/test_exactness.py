@@ -7,7 +7,6 @@ import pytest
 
 from netx_export.network import Network
 from netx_export.nodes import (
-    READOUT,
     STATE_LIMIT,
     Attention,
     Cuba,
@@ -21,7 +20,7 @@ from netx_export.nodes import (
 )
 from sim.simulate import simulate
 from tests import reference
-from tests.random_networks import Builder, random_inputs, random_network
+from tests.random_networks import READOUT, Builder, random_inputs, random_network
 
 
 def check(network, inputs=None):
