@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from lava_sgn.data.dataset import Dataset
-from lava_sgn.data.joints import other_up
 from lava_sgn.data.layout import NO_SKELETON, Layout
+from lava_sgn.data.orientation import check_x_first, orient
 from lava_sgn.data.plausibility import FAULTS
 from lava_sgn.data.problems import count_names, repair_notes, unused_notes
 from lava_sgn.data.readers.text import folded
@@ -66,26 +65,10 @@ def to_dataset(store: ParsedClips, name: str, layout: Layout | None, trust_up: b
         frame_steps=np.array([entry.frame_step for entry in entries]),
         bystanders=np.column_stack([firsts[:, -1], bystanders]),
     )
-    return oriented(dataset, index.in_image, trust_up)
-
-
-def oriented(dataset: Dataset, in_image: bool, trust_up: bool) -> Dataset:
-    """Set the layout's `up` to match the poses. A built-in layout cannot know a camera's axes."""
-    declared, problems = dataset.layout.up, dataset.problems
-    found = "-y" if in_image else other_up(dataset) or declared
-    if dataset.dims == 2 and found in ("z", "-z"):
-        found = "-y"
-    up = (
-        found
-        if declared and (in_image or not trust_up or "xyz".index(declared[-1]) >= dataset.dims)
-        else declared
-    )
-    if trust_up and declared not in (None, found):
-        problems += (
-            f'The layout has up = "{declared}", but in these poses up is "{found}". A model misreads poses '
-            f"whose axes are not those that it was trained on.",
-        )
-    return replace(dataset, layout=msgspec.structs.replace(dataset.layout, up=up), problems=problems)
+    if not index.in_image:
+        may_have_scores = any("read_as_z" in entry.repairs for entry in entries)
+        dataset = check_x_first(dataset, refuse_scores=may_have_scores and not trust_up)
+    return orient(dataset, index.in_image, trust_up)
 
 
 def apply_protocol(dataset: Dataset, entries: list[Entry], path: str | Path, protocol: str | None) -> Dataset:

@@ -84,9 +84,9 @@ def clean(recording: Recording, layout: Layout, everybody: bool = False) -> Clip
     found, repair = follow(recording, layout)
     about.unused += joint_order(recording, layout)[1]
     filled = sum(track.poses.size for track in found)
-    if found and not recording.published:
+    if found and not (recording.published or about.left_out):
         longest = found[0] if len(found) == 1 else max(found, key=lambda track: track.frames_seen)
-        about.left_out = find_fault(longest.poses[longest.seen.any(axis=1)], layout, recording.flat)
+        about.left_out = find_fault(longest.poses[longest.seen.any(axis=1)], layout)
     if not found or about.left_out:
         return Clip(about, [], {}, recording.numbers, filled_values=filled)
     tracks, bystander = (found, None) if everybody or len(found) == 1 else _main_people(found)
@@ -101,6 +101,7 @@ def clean(recording: Recording, layout: Layout, everybody: bool = False) -> Clip
         repairs["absent_joints"] += int((~track.seen.any(axis=0)).sum())
     first, last = min(track.numbers[0] for track in found), max(track.numbers[-1] for track in found)
     repairs["cut_frames"] = int(((recording.numbers < first) | (recording.numbers > last)).sum())
+    repairs["read_by_axis"] = int(recording.regrouped)
     poses = tracks[0].poses
     if recording.bare and recording.points.shape[2] == 3 and not layout.third_value:
         repairs["read_as_confidence"] = int(poses.shape[2] == 2)

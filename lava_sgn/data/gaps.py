@@ -13,7 +13,7 @@ from lava_sgn.data.recording import Recording
 from netx_export.errors import InputError
 
 LEAST_CONFIDENCE = 0.1
-_PLACEHOLDERS = (-1, -99, -999, -9999, -1000, -10000)
+PLACEHOLDERS = (-1, -99, -999, -9999, -1000, -10000)
 
 
 def detected(recording: Recording, layout: Layout) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
@@ -75,7 +75,7 @@ def _is_placeholder(points: NDArray[np.float32]) -> NDArray[np.bool_]:
     x = points[..., 0]
     found = (x == points[..., 1]) & (x < 0)
     if found.any():
-        found &= np.isin(x, _PLACEHOLDERS) & ((points[..., -1] == x) | (points[..., -1] == 0))
+        found &= np.isin(x, PLACEHOLDERS) & ((points[..., -1] == x) | (points[..., -1] == 0))
     return np.asarray(found)
 
 

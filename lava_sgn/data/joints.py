@@ -1,4 +1,4 @@
-"""Which layout a file's joints follow, and which way is up."""
+"""Which layout a file's joints follow, and in which order."""
 
 import re
 from collections import Counter
@@ -9,13 +9,13 @@ import numpy as np
 
 from lava_sgn.data.anatomy import derive_layout, plain_name, recognise
 from lava_sgn.data.dataset import Dataset
-from lava_sgn.data.layout import Axis, Layout, named_layouts
+from lava_sgn.data.layout import Layout, named_layouts
+from lava_sgn.data.orientation import MOVENET
 from lava_sgn.data.plausibility import bone_ratio
 from lava_sgn.data.problems import count_names
 from lava_sgn.data.recording import Recording
 from netx_export.errors import InputError
 
-_UPS: dict[Axis, tuple[int, int]] = {"y": (1, 1), "-y": (1, -1), "z": (2, 1), "-z": (2, -1)}
 _JUMBLED_RATIO = 0.68
 _LEAST_NUMBERED = 10  # fewer numbered joints than this are not taken for a skeleton among other points
 # Numbers of joints that one estimator alone gives, and the layout that they begin with.
@@ -44,7 +44,8 @@ def settle(recording: Recording) -> Layout:
         in_any_order = [layout for layout, joints in own if set(joints) == set(known)]
         return next(iter(in_order + in_any_order), None) or derive_layout(list(known.values()))
     numbered = _numbered(names)
-    layouts = _with_joints(len(numbered))
+    # Bones cannot tell MoveNet's order of x and y from COCO's, so that layout is used only when asked for.
+    layouts = [layout for layout in _with_joints(len(numbered)) if layout.name != MOVENET]
     if len(numbered) == 15 and recording.points.shape[2] > 2 and not recording.third_looks_like_confidence():
         layouts = [named_layouts()["kard15"]]  # the MPI model is 2D
     if len(layouts) > 1 and not recording.bare and recording.points.shape[2] == 2:
@@ -182,20 +183,3 @@ def doubt_order(dataset: Dataset) -> str:
         f'The bones of layout "{dataset.layout.name}" join points that are far apart, so the joints may be '
         f"in another order. Look at them with `inspect --plot FILE`, and give the right --layout."
     )
-
-
-def other_up(dataset: Dataset) -> Axis | None:
-    """The axis along which the shoulders are above the hips, if it is clearly not the layout's `up`."""
-    layout = dataset.layout
-    if layout.hips is None or layout.shoulders is None or layout.up not in _UPS:
-        return None
-    poses = dataset.frames(np.linspace(0, len(dataset.poses) - 1, 256, dtype=np.int64)).astype(np.float64)
-    hips, shoulders = (
-        poses[:, layout.indices(pair)].mean(axis=1) for pair in (layout.hips, layout.shoulders)
-    )
-    lengths = np.linalg.norm(shoulders - hips, axis=1, keepdims=True)
-    direction = ((shoulders - hips) / np.where(lengths > 0, lengths, 1)).mean(axis=0)
-    # People lean and lie down, and MediaPipe exaggerates depth, so the layout has the benefit of any doubt.
-    along = {name: sign * direction[axis] for name, (axis, sign) in _UPS.items() if axis < len(direction)}
-    best = max(along, key=along.__getitem__)
-    return best if along[best] > 0.6 and along.get(layout.up, 0) < 0.35 else None

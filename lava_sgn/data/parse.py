@@ -16,6 +16,7 @@ from lava_sgn.data import limits
 from lava_sgn.data.channels import channel_order
 from lava_sgn.data.clip import Clip, clean
 from lava_sgn.data.cores import count_cores
+from lava_sgn.data.flat_rows import RowOrder
 from lava_sgn.data.joints import settle
 from lava_sgn.data.layout import NO_SKELETON, Layout
 from lava_sgn.data.readers.text import blaming
@@ -50,6 +51,7 @@ class Parser:
         """What the first pose settles, if anything, whether or not a layout was given."""
         self.channels = channels
         """The titles of the channels of arrays: those given, or else the first table's."""
+        self._row_order = RowOrder()
 
     def read(self, source: Source) -> Iterator[Clip]:
         with blaming(source.path):
@@ -76,6 +78,8 @@ class Parser:
         assert self.layout is not None
         if self.layout == NO_SKELETON:
             self._order_channels(recording)
+        else:
+            self._row_order.arrange(recording, self.layout)
         return clean(recording, self.layout, self.everybody)
 
     def _order_channels(self, recording: Recording) -> None:

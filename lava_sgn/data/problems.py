@@ -18,6 +18,7 @@ _REPAIRS = {
     "followed_by_nearness": "People were tracked by position in {clips}, as the file's ids make them jump.",
     "ids_joined": "A person's id changes in {clips}. Each person was tracked across the change.",
     "jumps_kept": "The body often jumps by its own size in {clips}. Public data is left as it was published.",
+    "read_by_axis": "Each row was read as all x followed by all y in {clips}, since that fits the bones.",
     "read_as_confidence": "A joint's third value was read as a confidence in {clips}. If it is z, put "
     'third_value = "z" in a layout file.',
     "read_as_z": "A joint's third value lies between 0 and 1, and was read as z, in {clips}. If it is a "

@@ -54,6 +54,7 @@ class Recording:
     bodies: Sequence[Hashable] | None = None  # for each detection, who the file says it is
     bare: bool = False  # the file does not say whether a third value is z or a confidence
     flat: bool = False  # each frame was a row of numbers without titles
+    regrouped: bool = False  # those rows had all x before all y
     in_image: bool = False  # y points down
     layout: str = ""  # the named layout that the format implies
     joints: tuple[str, ...] = ()  # the file's own names for them

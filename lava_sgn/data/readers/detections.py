@@ -80,10 +80,11 @@ def gather(frames: Sequence[tuple[int, list[Detection]]], layout: Layout | None)
         len(detections), *first.points.shape
     )
     confidence = None if first.confidence is None else np.array([other.confidence for other in detections])
-    if points.ndim == 2 and _are_triples(points, layout):
-        points, confidence = points.reshape(len(points), -1, 3)[..., :2], points[:, 2::3]
-    elif points.ndim == 2:
+    flat = points.ndim == 2 and not _are_triples(points, layout)
+    if flat:
         points = unflatten(points, layout)
+    elif points.ndim == 2:
+        points, confidence = points.reshape(len(points), -1, 3)[..., :2], points[:, 2::3]
     limits.at_most(points.shape[1], limits.JOINTS, "joints")
     return Recording(
         points=points,
@@ -92,6 +93,7 @@ def gather(frames: Sequence[tuple[int, list[Detection]]], layout: Layout | None)
         confidence=confidence,
         bodies=[detection.body for detection in detections],
         bare=confidence is None,
+        flat=flat,
         in_image=confidence is not None and points.shape[2] == 2,
         layout=first.layout,
         joints=first.joints,

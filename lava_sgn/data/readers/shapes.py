@@ -28,6 +28,8 @@ def to_recording(values: Floats, layout: Layout | None, scores: Floats | None = 
     """One clip from an array whose axes are in any of the usual orders."""
     if layout == NO_SKELETON:
         return from_channels(values)
+    if values.ndim == 5 and values.shape[1:3] == (1, 1):  # MoveNet's outputs, stacked
+        values = values[:, 0, 0]
     poses, shape = values, values.shape
     if not values.size:
         return from_array(np.zeros((1, 0, 0, 2), dtype=np.float32))

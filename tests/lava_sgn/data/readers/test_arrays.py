@@ -124,13 +124,6 @@ def test_names_that_are_not_utf_8(tmp_path):
     assert r"\xfe.doc" in data.problems[0] and load_clips([file]).ids[0].endswith(r"\xff.npy")
 
 
-def test_a_flat_frame_with_all_x_before_all_y_is_refused(tmp_path):
-    poses = waver(at=900)
-    assert len(load(save(tmp_path / "a.npy", poses.reshape(20, -1)), "coco17")) == 1
-    with pytest.raises(InputError, match="grouped by axis"):
-        load(save(tmp_path / "b.npy", poses.swapaxes(1, 2).reshape(20, -1)), "coco17")
-
-
 def test_a_pickled_array_is_a_clip(tmp_path):
     (tmp_path / "a.pkl").write_bytes(pickle.dumps(waver()))
     np.testing.assert_array_equal(load(tmp_path / "a.pkl", "coco17").tracks(0), [waver()])
