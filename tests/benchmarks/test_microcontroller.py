@@ -7,6 +7,7 @@ import lava_sgn
 from benchmarks.microcontroller import has_tools, measure
 from lava_sgn.tasks import task_of
 from tests.pose_files import real_data
+from tests.trained import ACTIONS_NET
 
 pytestmark = pytest.mark.skipif(not has_tools(), reason="QEMU and the ARM compiler are not installed")
 ZOO = Path(__file__).parents[2] / "zoo"
@@ -25,9 +26,10 @@ def run_on_board(model, dataset, folder):
     return found
 
 
-def test_a_model_runs_on_a_cortex_m4_within_the_sizes_that_export_states(edge_run, actions, tmp_path):
-    model = lava_sgn.open_model(edge_run)
-    found = run_on_board(model, model.test_clips(actions), tmp_path)
+def test_a_model_runs_on_a_cortex_m4_within_the_sizes_that_export_states(actions, tmp_path):
+    model = lava_sgn.open_model(ACTIONS_NET)
+    clips = model.load(actions).take(slice(None, None, 5))
+    found = run_on_board(model, clips, tmp_path)
     assert found.instructions.min() > lava_sgn.profile(model, actions).sops
 
 

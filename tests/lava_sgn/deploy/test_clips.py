@@ -31,6 +31,7 @@ from netx_export.nodes import Input, Population, Projection, taps_of
 from tests.c_tools import build_example, load_library, needs_compiler, run_example, strict  # noqa: F401
 from tests.pose_files import real_data
 from tests.random_networks import READOUT
+from tests.trained import ACTIONS_NET
 
 pytestmark = [needs_compiler, pytest.mark.usefixtures("strict")]
 ZOO = Path(__file__).parents[3] / "zoo"
@@ -173,9 +174,9 @@ def test_arrays_are_encoded_as_in_python(spikes, tmp_path):
     )
 
 
-def test_the_example_prints_the_label_and_refuses_what_is_no_clip(edge_run, actions, tmp_path):
-    model = lava_sgn.open_model(edge_run)
-    program, test = build_example(model, tmp_path), model.test_clips(actions)
+def test_the_example_prints_the_label_and_refuses_what_is_no_clip(actions, tmp_path):
+    model = lava_sgn.open_model(ACTIONS_NET)
+    program, test = build_example(model, tmp_path), model.load(actions).take(slice(None, None, 5))
     labels = [row.label or "(no label)" for row in lava_sgn.predict(model, test).predictions]
     assert len(set(labels[::3])) > 2
     for index in range(0, len(test), 3):
@@ -219,9 +220,11 @@ def test_a_network_made_elsewhere_takes_a_step_a_line(tmp_path):
     assert answers == ["1\n", "0\n", "2\n"]
 
 
-def test_exporting_again_replaces_only_our_own_files(edge_run, tmp_path):
+def test_exporting_again_replaces_only_our_own_files(tmp_path):
     folder = tmp_path / "c"
-    done = CliRunner().invoke(app, ["export", str(edge_run), "--format", "c", "--out", str(folder), "--json"])
+    done = CliRunner().invoke(
+        app, ["export", str(ACTIONS_NET), "--format", "c", "--out", str(folder), "--json"]
+    )
     result = json.loads(done.stdout)
     assert result["format"] == "c" and result["flash_bytes"] > 10_000 < result["ram_bytes"] * 10
     (folder / "mine.c").write_text("mine")
@@ -232,7 +235,7 @@ def test_exporting_again_replaces_only_our_own_files(edge_run, tmp_path):
     assert (folder / "mine.c").exists() and not (folder / "sgn_poses.c").exists()
     (folder / "example.c").write_text("mine")
     with pytest.raises(InputError, match=r"example\.c is in the way"):
-        lava_sgn.export(edge_run, folder, format="c")
+        lava_sgn.export(ACTIONS_NET, folder, format="c")
     assert (folder / "example.c").read_text() == "mine" and (folder / "sgn_arrays.c").exists()
 
 
@@ -245,10 +248,10 @@ def test_every_test_clip_gets_pythons_label(name, data, tmp_path):
     assert labels == python_labels(model, test)
 
 
-def test_a_clip_gets_no_label_where_python_gives_none(edge_run, actions, tmp_path):
+def test_a_clip_gets_no_label_where_python_gives_none(actions, tmp_path):
     """Clips that move less and less, and blends of two classes."""
-    model = lava_sgn.open_model(edge_run)
-    library, test = load_library(model, tmp_path), model.test_clips(actions)
+    model = lava_sgn.open_model(ACTIONS_NET)
+    library, test = load_library(model, tmp_path), model.load(actions).take(slice(None, None, 5))
     tracks = [test.tracks(index)[0][:20] for index in range(len(test))]
     clips = [own[0] + share * (own - own[0]) for own in tracks[::3] for share in np.linspace(0, 1, 12)]
     clips += [(one + other) / 2 for one, other in zip(tracks, tracks[4:], strict=False)]
