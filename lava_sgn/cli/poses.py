@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+import lava_sgn
 from lava_sgn.cli.shared import AsJson, emit, print_table
 from lava_sgn.console import plural
 
@@ -16,9 +17,7 @@ Out = Annotated[
 
 def poses(videos: Videos, out: Out, as_json: AsJson = False) -> None:
     """Save the poses of the people in videos, as JSON clips."""
-    from lava_sgn.commands.poses import poses as save_poses
-
-    emit(save_poses(videos, out), as_json, _show)
+    emit(lava_sgn.poses(videos, out), as_json, _show)
 
 
 def _show(result: dict[str, Any]) -> None:

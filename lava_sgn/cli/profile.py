@@ -8,7 +8,17 @@ import typer
 import lava_sgn
 from hardware_profiles.records import DESCRIPTIONS, LIMIT_NAMES
 from lava_sgn.cli.quantisation import Dt, show_quantisation
-from lava_sgn.cli.shared import AsJson, DataPath, InputBits, Layers, Limit, ModelPath, emit, print_table
+from lava_sgn.cli.shared import (
+    AsJson,
+    BackendName,
+    DataPath,
+    InputBits,
+    Layers,
+    Limit,
+    ModelPath,
+    emit,
+    print_table,
+)
 from lava_sgn.report import phrases as say
 from lava_sgn.report import rivalry
 
@@ -43,13 +53,7 @@ def profile(
         Path | None, typer.Option(metavar="FILE", help="Write each layer's counts and energy as CSV.")
     ] = None,
     limit: Limit = None,
-    backend: Annotated[
-        str,
-        typer.Option(
-            metavar="engine|lava|c",
-            help="What runs the network: lava-sgn's simulator, Lava, or the C export.",
-        ),
-    ] = "engine",
+    backend: BackendName = "engine",
     input_bits: InputBits = None,
     layers: Layers = None,
     labels: Annotated[

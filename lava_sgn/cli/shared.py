@@ -28,6 +28,12 @@ Protocol = Annotated[
         help="The split to use: one that the data set defines, or validation to leave the test clips out."
     ),
 ]
+BackendName = Annotated[
+    str,
+    typer.Option(
+        metavar="engine|lava|c", help="What runs the network: lava-sgn's simulator, Lava, or the C export."
+    ),
+]
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use only the first N clips.")]
 InputBits = Annotated[
     int | None,

@@ -7,7 +7,17 @@ from typer import Exit, Option
 
 import lava_sgn
 from lava_sgn.cli.quantisation import Dt, show_quantisation
-from lava_sgn.cli.shared import AsJson, DataPath, InputBits, Layers, Limit, ModelPath, emit, print_table
+from lava_sgn.cli.shared import (
+    AsJson,
+    BackendName,
+    DataPath,
+    InputBits,
+    Layers,
+    Limit,
+    ModelPath,
+    emit,
+    print_table,
+)
 
 if TYPE_CHECKING:
     from sim.simulate import Backend
@@ -16,13 +26,7 @@ if TYPE_CHECKING:
 def simulate(
     model: ModelPath,
     data: DataPath,
-    backend: Annotated[
-        str,
-        Option(
-            metavar="engine|lava|c",
-            help="What runs the network: lava-sgn's simulator, Lava, or the C export.",
-        ),
-    ] = "engine",
+    backend: BackendName = "engine",
     limit: Limit = None,
     save_spikes: Annotated[Path | None, Option(metavar="FILE.npz", help="Save every layer's spikes.")] = None,
     input_bits: InputBits = None,

@@ -11,11 +11,8 @@ from lava_sgn.data.catalogue import NOBODY, to_dataset
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.given import Data, clip_paths, open_clips
 from lava_sgn.data.layout import Layout
-from lava_sgn.data.listing import list_clips
-from lava_sgn.data.load import announce_problems
-from lava_sgn.data.parse import Parser
-from lava_sgn.data.problems import as_text, count_names
-from lava_sgn.data.store import in_memory
+from lava_sgn.data.load import announce_problems, parse_clips
+from lava_sgn.data.problems import count_names
 from lava_sgn.results import Match, Matches
 from lava_sgn.stored import ModelChoice
 from lava_sgn.stored.gallery import read_gallery
@@ -87,12 +84,8 @@ def _open_walks(
         count = len(given) if isinstance(given, list) or getattr(given, "ndim", 0) == 4 else 0
         lost = [place for place in range(count) if str(place) not in walks.ids]
         return walks, {place: _refuse(str(place), _NO_BODY) for place in lost}
-    sources = [source for path in paths for source in list_clips(path, layout)]
-    if not sources:
-        raise InputError("No clip was given. Name at least one walk.")
-    parser = Parser(layout, keep=False)
-    store = in_memory(parser.read_all(sources), parser)
-    walks = announce_problems(to_dataset(store, as_text(sources[0].id), layout, trust_up=True))
+    store, name = parse_clips(paths, layout, keep=False)
+    walks = announce_problems(to_dataset(store, name, layout, trust_up=True))
     unread = {
         place: _refuse(entry.about.id, f"{entry.about.left_out or NOBODY}.")
         for place, entry in enumerate(store.index.entries)

@@ -87,7 +87,7 @@ def inspect(
     dataset, entries = loaded.uncut, loaded.entries
     if plot is not None:
         _plot(dataset, clip, Path(plot))
-    lengths = dataset.spans[..., 1].max(axis=1)
+    lengths = dataset.lengths
     leaked = dataset.ids[copies_in_training(dataset)].tolist()
     balance, refusals = _balance(dataset), _refusals(loaded.dataset)
     return Inspection(
@@ -180,7 +180,7 @@ def _doubts(dataset: Dataset, leaked: list[str], balance: dict[str, dict[str, in
         doubts.append(f"Copies of another clip in the same split: {count_names(copies.tolist())}.")
     if len(torn := dataset.ids[dataset.labels != dataset.labels[originals]]):
         doubts.append(f"Copies of a clip that has another label: {count_names(torn.tolist())}.")
-    if len(stills := dataset.ids[dataset.spans[..., 1].max(axis=1) == 1]):
+    if len(stills := dataset.ids[dataset.lengths == 1]):
         doubts.append(f"Only one frame, and so no motion: {count_names(stills.tolist())}.")
     if doubt := doubt_order(dataset):
         doubts.append(doubt)

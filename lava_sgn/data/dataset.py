@@ -69,7 +69,7 @@ class Dataset:
             "fps": np.zeros(clips),
             "recording_ids": self.ids,
             "starts": np.zeros(clips, dtype=np.int64),
-            "ends": self.spans[..., 1].max(axis=1, initial=0),
+            "ends": self.lengths,
             "first_frames": np.zeros(self.spans.shape[:2], dtype=np.int64),
             "frame_steps": np.ones(clips),
             "bystanders": np.zeros((clips, 3), dtype=np.int64),
@@ -114,6 +114,11 @@ class Dataset:
     def dims(self) -> int:
         """The coordinates of a joint, or the channels of an array."""
         return int(self.poses.shape[2])
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        """The number of frames in each clip's longest track."""
+        return np.asarray(self.spans[..., 1].max(axis=1, initial=0))
 
     @property
     def usual_fps(self) -> float:

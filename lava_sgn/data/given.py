@@ -73,8 +73,12 @@ def open_clips(
     if (paths := clip_paths(clips)) is not None:
         return in_channel_order(load_clips(paths, layout, keep), channels)
     given: Any = clips
-    single = getattr(clips, "ndim", 0) == (2 if layout == NO_SKELETON else 3)
-    return open_data([given] if single else given, layout)
+    return open_data([given] if is_one_clip(clips, layout) else given, layout)
+
+
+def is_one_clip(clips: object, layout: Layout) -> bool:
+    """Whether `clips` is the array of a single clip."""
+    return getattr(clips, "ndim", 0) == (2 if layout == NO_SKELETON else 3)
 
 
 def _are_labels(second: Any, first: Any) -> bool:

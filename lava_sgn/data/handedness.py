@@ -3,12 +3,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from lava_sgn.console import note
 from lava_sgn.data.dataset import Dataset, Floats
 from lava_sgn.data.preprocess import Distortion, Preprocess, normalised_poses
 
 _CLIPS_A_CLASS, _MOST_CLIPS, _EXCESS = 64, 4096, 0.25
 _FARTHER = 1.25
 _COARSE = Preprocess(steps=8, frames_per_step=1, normalisation="body", face=False)
+
+
+def find_unmirrored(clips: Dataset, mirror_chance: float) -> NDArray[np.bool_]:
+    """Mark the clips that augmentation must not mirror, and tell the user their classes."""
+    handed = sorted(handed_classes(clips)) if mirror_chance and clips.layout.mirror else []
+    if handed:
+        note(f"Not mirrored, since left and right seem to matter: {', '.join(handed)}.")
+    return np.isin(clips.labels, handed)
 
 
 def handed_classes(clips: Dataset) -> set[str]:

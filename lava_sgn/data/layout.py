@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from lava_sgn.data import limits
 from netx_export.errors import InputError
@@ -53,6 +55,19 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
     def bones(self) -> list[tuple[int, int]]:
         """(joint, parent) for every joint but the roots."""
         return [(joint, parent) for joint, parent in enumerate(self.parents) if parent >= 0]
+
+    @property
+    def parent_indices(self) -> NDArray[np.int64]:
+        """Like `parents`, but a root is its own parent, so that its bone is zero."""
+        return np.array([joint if parent < 0 else parent for joint, parent in enumerate(self.parents)])
+
+    @property
+    def mirror_indices(self) -> NDArray[np.int64]:
+        """Each joint's counterpart on the other side of the body, or the joint itself if it has none."""
+        other = np.arange(len(self.joints))
+        for pair in self.mirror:
+            other[self.indices(pair)] = self.indices(pair[::-1])
+        return other
 
     def indices(self, names: tuple[str, ...]) -> list[int]:
         return [self.joints.index(name) for name in names]

@@ -15,7 +15,7 @@ from lava_sgn.data.listing import list_clips, list_data
 from lava_sgn.data.parse import Parser
 from lava_sgn.data.problems import as_text, count_names, unused_notes
 from lava_sgn.data.splits import VALIDATIONS
-from lava_sgn.data.store import Entry, in_memory
+from lava_sgn.data.store import Entry, ParsedClips, in_memory
 from lava_sgn.data.stretches import cut_stretches, split_in_time
 from netx_export.errors import InputError
 
@@ -81,15 +81,20 @@ def load_quietly(
 def load_clips(paths: Iterable[str | Path], layout: LayoutChoice = None, keep: bool = True) -> Dataset:
     """Read clip files or folders of frames in the order given, with paths for ids. None may be empty."""
     chosen, trust_up = choose_layout(layout)
-    sources = [source for path in paths for source in list_clips(Path(path), chosen)]
-    if not sources:
-        raise InputError("No clip was given. Name at least one file or folder of frames.")
-    parser = Parser(chosen, keep=keep)
-    store = in_memory(parser.read_all(sources), parser)
+    store, name = parse_clips(paths, chosen, keep)
     for entry in store.index.entries:
         if not entry.frames:
             raise InputError(f"{entry.about.id}: {entry.about.left_out or NOBODY}. Give another clip.")
-    return announce_problems(to_dataset(store, as_text(sources[0].id), chosen, trust_up))
+    return announce_problems(to_dataset(store, name, chosen, trust_up))
+
+
+def parse_clips(paths: Iterable[str | Path], layout: Layout | None, keep: bool) -> tuple[ParsedClips, str]:
+    """Parse the clips in memory, empty ones included. Also return a name for them."""
+    sources = [source for path in paths for source in list_clips(Path(path), layout)]
+    if not sources:
+        raise InputError("No clip was given. Name at least one file or folder of frames.")
+    parser = Parser(layout, keep=keep)
+    return in_memory(parser.read_all(sources), parser), as_text(sources[0].id)
 
 
 def choose_layout(layout: LayoutChoice) -> tuple[Layout | None, bool]:

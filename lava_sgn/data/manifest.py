@@ -10,8 +10,9 @@ from typing import NamedTuple
 from lava_sgn.data.anatomy import plain_name
 from lava_sgn.data.readers.columns import SECONDS, has_coordinates, roles
 from lava_sgn.data.readers.csv_file import is_number, open_table
+from lava_sgn.data.readers.numbers import parse_number
 from lava_sgn.data.readers.text import blaming, folded
-from lava_sgn.data.recording import About
+from lava_sgn.data.recording import About, as_fps
 from lava_sgn.data.splits import SPLIT_NAMES
 from netx_export.errors import InputError
 
@@ -142,8 +143,8 @@ def _row(path: Path, line: int, cells: dict[str, str], in_seconds: bool) -> Row:
     split = cells.get("split", "")
     if "split" in cells and split.lower() not in SPLIT_NAMES:
         raise InputError(f'line {line} has the split "{split}". Use train, test, gallery or probe.')
-    fps = _number(cells["fps"]) if cells.get("fps") else 0.0
-    if cells.get("fps") and not 0 < fps < math.inf:
+    fps = as_fps(parse_number(cells.get("fps", "")))
+    if cells.get("fps") and not fps:
         raise InputError(f'line {line} has the fps "{cells["fps"]}". Give a number above 0, or nothing.')
     person = cells.get("subject") or cells.get("body", "")
     splits = {"": SPLIT_NAMES[split.lower()]} if split else {}
@@ -156,7 +157,7 @@ def _row(path: Path, line: int, cells: dict[str, str], in_seconds: bool) -> Row:
 def _read_seconds(line: int, start: str, end: str) -> tuple[float, float]:
     def seconds(text: str) -> float:
         clock = _CLOCK.fullmatch(text)
-        parts = [_number(part) for part in clock.groups("0")] if clock else [math.nan] * 3
+        parts = [parse_number(part) or 0.0 for part in clock.groups("0")] if clock else [math.nan] * 3
         return 3600 * parts[0] + 60 * parts[1] + parts[2]
 
     if not seconds(start) < seconds(end):
@@ -173,19 +174,13 @@ def _read_frames(line: int, start: str, end: str) -> tuple[int, int]:
             f'line {line} has the start "{start}" and the end "{end}". Give both as whole frame numbers, '
             'without separators. For seconds, title the columns "start_s" and "end_s".'
         )
-    if _number(end) <= _number(start):
+    first, limit = (int(parse_number(text) or 0) for text in (start, end))
+    if limit <= first:
         raise InputError(
             f"line {line} ends at {end}, which is not after its start, {start}. The end is one past the last "
             f"frame. Correct it."
         )
-    return int(_number(start)), int(_number(end))
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        return math.nan
+    return first, limit
 
 
 def _lists_files(header: list[str]) -> bool:

@@ -1,20 +1,17 @@
 """From arrays in memory to a Dataset."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lava_sgn.data.catalogue import apply_protocol, to_dataset
-from lava_sgn.data.clip import Clip
 from lava_sgn.data.dataset import Dataset
 from lava_sgn.data.layout import NO_SKELETON
 from lava_sgn.data.load import LayoutChoice, choose_layout
 from lava_sgn.data.parse import Parser
-from lava_sgn.data.readers.shapes import to_recording
-from lava_sgn.data.readers.text import blaming
-from lava_sgn.data.recording import About, as_floats, as_label
+from lava_sgn.data.recording import About, as_label
 from lava_sgn.data.store import in_memory
 from netx_export.errors import InputError
 
@@ -44,15 +41,12 @@ def from_arrays(
     facts = zip(*(_texts(values, what, len(arrays)) for what, values in columns.items()), strict=True)
     chosen, trust_up = choose_layout(layout)
     parser = Parser(chosen)
-
-    def cleaned() -> Iterator[Clip]:
-        for index, (array, (label, split, person)) in enumerate(zip(arrays, facts, strict=True)):
-            with blaming(f"{name}: clip {index}"):
-                recording = to_recording(as_floats(array), chosen)
-                recording.about = About(str(index), label, person, "", {"": split} if split else {}, fps=fps)
-                yield parser.clean(recording)
-
-    parsed = in_memory(cleaned(), parser)
+    abouts = (
+        About(str(index), label, person, splits={"": split} if split else {}, fps=fps)
+        for index, (label, split, person) in enumerate(facts)
+    )
+    read = (parser.read_array(array, about, name) for array, about in zip(arrays, abouts, strict=True))
+    parsed = in_memory(read, parser)
     dataset = to_dataset(parsed, name, chosen, trust_up)
     return apply_protocol(dataset, parsed.index.entries, name, None)
 

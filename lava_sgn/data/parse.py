@@ -11,6 +11,8 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import nullcontext, suppress
 
+from numpy.typing import ArrayLike
+
 from lava_sgn.console import progress
 from lava_sgn.data import limits
 from lava_sgn.data.channels import channel_order
@@ -19,8 +21,9 @@ from lava_sgn.data.cores import count_cores
 from lava_sgn.data.flat_rows import RowOrder
 from lava_sgn.data.joints import settle
 from lava_sgn.data.layout import NO_SKELETON, Layout
+from lava_sgn.data.readers.shapes import to_recording
 from lava_sgn.data.readers.text import blaming
-from lava_sgn.data.recording import Recording
+from lava_sgn.data.recording import About, Recording, as_floats
 from lava_sgn.data.sources import Source, recordings
 from lava_sgn.data.video import is_video
 from lava_sgn.data.video.reader import estimating
@@ -67,6 +70,13 @@ class Parser:
                 yield clip
             if not count:
                 raise InputError("it holds no clips. Remove it.")
+
+    def read_array(self, array: ArrayLike, about: About, name: str) -> Clip:
+        """Read one clip that is in memory. `name` is that of its data set."""
+        with blaming(f"{name}: clip {about.id}"):
+            recording = to_recording(as_floats(array), self.given_layout)
+            recording.about = about
+            return self.clean(recording)
 
     def clean(self, recording: Recording) -> Clip:
         if not recording.points.size or recording.about.left_out:

@@ -81,7 +81,7 @@ def split_in_time(dataset: Dataset, are_runs: bool) -> Dataset:
     data is returned unchanged.
     """
     classes, owners, clips = np.unique(dataset.labels, return_inverse=True, return_counts=True)
-    lengths = dataset.spans[..., 1].max(axis=1)
+    lengths = dataset.lengths
     is_few = (
         np.median(clips) < _LEAST_WINDOWS if are_runs else clips.max() == 1 and lengths.min() >= _LONG_FRAMES
     )

@@ -12,15 +12,13 @@ from lava_sgn.console import note
 from lava_sgn.data.catalogue import NOBODY
 from lava_sgn.data.clip import Clip, Track
 from lava_sgn.data.dataset import Dataset
-from lava_sgn.data.given import Data, clip_paths, open_clips
-from lava_sgn.data.layout import NO_SKELETON, Layout
+from lava_sgn.data.given import Data, clip_paths, is_one_clip, open_clips
+from lava_sgn.data.layout import Layout
 from lava_sgn.data.listing import list_clips
 from lava_sgn.data.manifest import Row, read_manifest
 from lava_sgn.data.parse import Parser
 from lava_sgn.data.problems import as_text, repair_notes
-from lava_sgn.data.readers.shapes import to_recording
-from lava_sgn.data.readers.text import blaming
-from lava_sgn.data.recording import About, as_floats
+from lava_sgn.data.recording import About
 from netx_export.errors import InputError
 
 _MANIFEST_LEVELS, _MOST_TABLES = 3, 16
@@ -47,15 +45,11 @@ def _parse(clips: Any, layout: Layout, channels: tuple[str, ...]) -> Iterator[Cl
     parser, paths = Parser(layout, everybody=True, channels=channels), clip_paths(clips)
     if paths:
         yield from parser.read_all([source for path in paths for source in list_clips(path, layout)])
-    elif isinstance(clips, np.ndarray) and clips.ndim == (2 if layout == NO_SKELETON else 3):
+    elif isinstance(clips, np.ndarray) and is_one_clip(clips, layout):
         yield from _parse([clips], layout, channels)
     elif isinstance(clips, np.ndarray | list) and len(clips):
         for index, array in enumerate(clips):
-            with blaming(f"arrays: clip {index}"):
-                recording = to_recording(as_floats(array), layout)
-                recording.about = About(str(index))
-                clip = parser.clean(recording)
-            yield clip
+            yield parser.read_array(array, About(str(index)), "arrays")
     else:
         dataset = open_clips(clips, layout)
         for index, name in enumerate(dataset.ids.tolist()):

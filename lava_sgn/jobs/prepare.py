@@ -131,13 +131,13 @@ def prepare(plan: Plan, split: Dataset | None = None) -> Job:
         channels=dataset.channels,
         estimator=dataset.estimator,
         protocol=dataset.protocol,
-        typical_frames=int(np.median(_lengths(train))),
+        typical_frames=int(np.median(train.lengths)),
         trained_with_own=plan.request.own_code,
         **_digests(train),
     )
     if "test" in dataset.splits and (dataset is not plan.dataset or dataset.protocol in splits.VALIDATIONS):
         held_out = dataset.split("test")
-        ids, frames = tuple(held_out.ids.tolist()), tuple(_lengths(held_out).tolist())
+        ids, frames = tuple(held_out.ids.tolist()), tuple(held_out.lengths.tolist())
         card = replace(card, test_ids=ids, test_frames=frames, marks=mark_split(dataset))
     if not config.epochs:
         shown = len(train) * config.optimiser.repeats * config.loss.views
@@ -206,12 +206,8 @@ def remarks(job: Job) -> list[str]:
     return found + job.task.remarks(job.config, job.card)
 
 
-def _lengths(clips: Dataset) -> Any:
-    return clips.spans[..., 1].max(1)
-
-
 def _digests(train: Dataset) -> dict[str, str]:
-    listing = repr([column.tolist() for column in (train.ids, train.labels, _lengths(train))]).encode()
+    listing = repr([column.tolist() for column in (train.ids, train.labels, train.lengths)]).encode()
     content = splits.clip_digests(train).astype("<u8").tobytes()
     return {
         "data_digest": hashlib.sha256(listing).hexdigest(),

@@ -6,7 +6,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from lava_sgn.stored.model import Foreign, Model, NetFile
+from lava_sgn.stored.model import Model
+from lava_sgn.stored.net_file import Foreign, NetFile
 from netx_export.errors import InputError
 
 ModelChoice = str | PathLike[str]

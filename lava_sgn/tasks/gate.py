@@ -88,13 +88,8 @@ def measure_gate(train: Dataset, card: Card, outputs: Callable[[Dataset], NDArra
         for values in (movements, _CLIP_SHARE * scores, for_windows)
     )
     least_movements, least_scores, least_window_scores = floors
-    longest = max(4 * card.typical_frames, 1.5 * np.percentile(train.spans[..., 1].max(1), 99))
-    return Gate(least_movements, least_scores, least_window_scores, int(longest), train_fps(train))
-
-
-def train_fps(train: Dataset) -> float:
-    """The usual frame rate, or 0 if no clip gives one."""
-    return float(np.median(train.fps[train.fps > 0])) if train.fps.any() else 0.0
+    longest = max(4 * card.typical_frames, 1.5 * np.percentile(train.lengths, 99))
+    return Gate(least_movements, least_scores, least_window_scores, int(longest), train.usual_fps)
 
 
 def _idle_windows(train: Dataset, window: int) -> Dataset:

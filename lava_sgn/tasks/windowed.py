@@ -40,9 +40,7 @@ class WindowedDetector(Detector):
 
     def label(self, clips: Dataset) -> list[Prediction | None]:
         most = [self.gate.scale_frames(self.gate.most_frames, fps) for fps in clips.fps]
-        is_clip = (clips.spans[..., 1].max(1) <= most) | (
-            self.watch.always_label or not self.gate.most_frames
-        )
+        is_clip = (clips.lengths <= most) | (self.watch.always_label or not self.gate.most_frames)
         found: list[Prediction | None] = [None] * len(clips)
         if is_clip.any():
             rows, votes = self._vote(clips.take(is_clip), windows=False)

@@ -42,9 +42,8 @@ _PERSON = re.compile(r"(?:p|person|individual|player|skeleton|body)[\W_]?(\d+)[\
 @dataclass(frozen=True)
 class Coordinates:
     joints: list[str]  # one, without a name that matters, in a long table
-    columns: list[
-        int
-    ]  # for each person and joint: x, y, z if `dims` is 3, perhaps a confidence; -1 if absent
+    # For each person and joint: x, y, z if `dims` is 3, and perhaps a confidence. -1 if absent.
+    columns: list[int]
     dims: int
     people: int = 1  # side by side in one row
 

@@ -12,6 +12,14 @@ _GROUPED = re.compile(
 _MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
+def parse_number(cell: str) -> float | None:
+    """One number with a decimal point or comma, or None if the cell holds anything else."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return None
+
+
 class Numbers:
     """Reads cells with decimal points or commas, and refuses a file whose commas may mark thousands."""
 

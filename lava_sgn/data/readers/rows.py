@@ -14,6 +14,7 @@ from lava_sgn.data.plausibility import moves
 from lava_sgn.data.readers import public
 from lava_sgn.data.readers.csv_file import is_number
 from lava_sgn.data.readers.frame_names import number_frames
+from lava_sgn.data.readers.numbers import parse_number
 from lava_sgn.data.readers.text import STILLS, folded
 from lava_sgn.data.recording import About, Recording, as_fps, timeline
 from netx_export.errors import InputError
@@ -66,7 +67,7 @@ def to_clips(rows: Rows) -> Iterator[Recording]:
         name = "" if len(clips) == 1 else clip.name if distinct else f"{clip.name}@{rows.lines[own[0]]}"
         bodies = {rows.facts["body"][row] for row in clip.rows} if "body" in rows.facts else set()
         person = subject or (bodies.pop() if len(bodies) == 1 else "")
-        fps = as_fps(rows.facts["fps"][own[0]].replace(",", ".")) if "fps" in rows.facts else 0.0
+        fps = as_fps(parse_number(rows.facts["fps"][own[0]])) if "fps" in rows.facts else 0.0
         recording.about = About(name, label, person, view, {"": split} if split else {}, fps=fps)
         recording.about.is_label_run = len(clips) > 1 and not clip.name
         if walk := public.casia(clip.name, len(own)):
@@ -79,7 +80,7 @@ def _times(rows: Rows) -> tuple[list[str], NDArray[np.float64]]:
     cells, blank = rows.facts.get("frame") or rows.facts.get("time"), [""] * len(rows.lines)
     if cells is None:
         return blank, np.arange(len(rows.lines), dtype=np.float64)
-    numbers = {cell: _number(cell) for cell in dict.fromkeys(cells)}
+    numbers = {cell: parse_number(cell) for cell in dict.fromkeys(cells)}
     words = [cell for cell, number in numbers.items() if number is None]
     if "frame" in rows.facts and len(words) == len(numbers) and "" not in numbers and not is_number(words[0]):
         frames = number_frames(words)
@@ -103,13 +104,6 @@ def _times(rows: Rows) -> tuple[list[str], NDArray[np.float64]]:
                 f"{'whole ' * (what == 'frame')}number without separators, or remove the line."
             )
     return blank, np.array([numbers[cell] for cell in cells], dtype=np.float64)
-
-
-def _number(cell: str) -> float | None:
-    try:
-        return float(cell.replace(",", "."))
-    except ValueError:
-        return None
 
 
 def _group_rows(rows: Rows, names: list[str]) -> list[_ClipRows]:
@@ -160,9 +154,8 @@ def _recording(rows: Rows, own: NDArray[np.intp], times: NDArray[np.float64]) ->
         if together and rows.is_skeleton and np.median(moves(poses[earlier], poses[later])) > _APART_SIZES:
             names = [""] * len(own)  # several people without ids, who will be followed by nearness
         elif together and not numbered and not bodies.any():
-            times = np.arange(
-                len(own), dtype=np.float64
-            )  # a clock that ticks more slowly than the frames come
+            # The clock is coarser than the frames, so use the order of the rows.
+            times = np.arange(len(own), dtype=np.float64)
         else:
             raise _repeated("frame", rows.lines[own[earlier[0]]], rows.lines[own[later[0]]])
     # Times need not be evenly spaced, so they only put the frames in order.

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from lava_sgn import console
 from lava_sgn.card import Card
 from lava_sgn.config import Config
 from lava_sgn.data import normalise
 from lava_sgn.data.augment import random_distortion
 from lava_sgn.data.dataset import Dataset, Floats
-from lava_sgn.data.handedness import handed_classes
-from lava_sgn.data.preprocess import INPUT_UNIT, _mirror_of, _parents, up_axis
+from lava_sgn.data.handedness import find_unmirrored
+from lava_sgn.data.preprocess import INPUT_UNIT, up_axis
 from lava_sgn.tasks.detection.encoder import Encoding
 from lava_sgn.tasks.detection.following import Coders
 from lava_sgn.tasks.detection.scenes import JoinedScenes, RecordedScenes, Scene, freeze_some
@@ -48,14 +47,11 @@ class ShuffledScenes:
         labels = np.array([card.classes.index(label) for label in train.labels])
         self.labels = np.append(labels, len(card.classes) - 1)
         # A brief action counts as much as a long one in the score, so its steps weigh more.
-        lengths = train.spans[..., 1].max(1) / paces(train)
+        lengths = train.lengths / paces(train)
         usual = np.array([np.median(lengths[labels == label]) for label in range(labels.max() + 1)])[labels]
         doubt = np.minimum(2 * usual / lengths, 1) ** 2  # far longer than its class: probably a slip
         self.weights = np.append(np.sqrt(np.median(lengths) / lengths).clip(0.5, 2) * doubt, 1)
-        handed = sorted(handed_classes(train)) if config.augment.mirror and card.layout.mirror else []
-        if handed:
-            console.note(f"Not mirrored, since left and right seem to matter: {', '.join(handed)}.")
-        self.is_handed = np.append(np.isin(train.labels, handed), False)
+        self.is_handed = np.append(find_unmirrored(train, config.augment.mirror), False)
         self.size = config.optimiser.batch
         self.steps_an_epoch = -(-len(train) * config.optimiser.repeats // self.size)
 
@@ -102,8 +98,8 @@ class ShuffledScenes:
         noise = change.noise * rng.random((len(poses), 1, 1, 1), np.float32)
         normalise.distort(
             poses,
-            _parents(layout),
-            _mirror_of(layout),
+            layout.parent_indices,
+            layout.mirror_indices,
             int(up_axis(layout) == 0),
             change.bone_scales,
             mirrored,

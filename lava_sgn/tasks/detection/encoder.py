@@ -15,7 +15,6 @@ from lava_sgn.data.preprocess import INPUT_UNIT
 from lava_sgn.settings import Live
 from lava_sgn.tasks.detection import features
 from lava_sgn.tasks.detection.features import FRAME_TICKS
-from lava_sgn.tasks.gate import train_fps
 from netx_export.errors import InputError
 
 ASSUMED_FPS = 30.0
@@ -111,13 +110,14 @@ class Encoding:
 
 def measure_encoder(train: Dataset, settings: Live) -> StreamEncoder:
     """With the rate, the landmarks and the scales that suit these labelled clips."""
-    layout, fps = train.layout, train_fps(train)
+    layout, fps = train.layout, train.usual_fps
     sample = range(0, len(train), 1 + len(train) // _MEASURED_CLIPS)
     tracks = [np.ascontiguousarray(train.tracks(clip)[0][:_MEASURED_FRAMES]) for clip in sample]
     landmarks: tuple[int, ...] = ()
     if layout.bones:
-        parents = np.array([joint if parent < 0 else parent for joint, parent in enumerate(layout.parents)])
-        landmarks = find_landmarks(np.stack([track[len(track) // 2] for track in tracks])[None], parents)
+        landmarks = find_landmarks(
+            np.stack([track[len(track) // 2] for track in tracks])[None], layout.parent_indices
+        )
     motion, brief, count = _count_features(len(landmarks), layout, train.dims)
     lags = settings.lags if landmarks else settings.lags[: max(_MOST_ARRAY_INPUTS // count, 1)]
     taps = [(lag, 0, brief) for lag in lags]

@@ -29,9 +29,8 @@ class Monitor:
         self._model, self._fps = open_model(model), fps
         self._coders, self._card = read_coders(self._model), self._model.own_card
         self._model.network()  # only an integer network keeps its state from call to call
-        Follower(self._model, self._coders, fps).finish(
-            self._unseen(1)
-        )  # so that no frame waits for compiling
+        # Compile the kernels now, so that no real frame waits for that.
+        Follower(self._model, self._coders, fps).finish(self._unseen(1))
         self._tracker = Tracker()
         self._people: dict[int, Follower] = {}
         self.frames = 0

@@ -113,7 +113,7 @@ class RecordedScenes(Scenes):
         )
         self.ends = np.cumsum(self.tracks[:, 1])
         self.shows = np.full(len(clips.poses), -1, np.int32)
-        for clip in np.argsort(-clips.spans[..., 1].max(1)):  # where stretches overlap, the shorter wins
+        for clip in np.argsort(-clips.lengths):  # where stretches overlap, the shorter wins
             for first, count in clips.spans[clip]:
                 self.shows[first : first + count] = clip
 

@@ -54,7 +54,7 @@ def usual_decoder(
     train: Dataset, actions: tuple[str, ...], encoder: StreamEncoder, settings: Live
 ) -> Decoder:
     """An action that lasts longer needs more evidence. A network that never saw real idling needs caution."""
-    steps = train.spans[..., 1].max(1) / np.array([encoder.frames_a_step_at(fps) for fps in train.fps])
+    steps = train.lengths / np.array([encoder.frames_a_step_at(fps) for fps in train.fps])
     lengths = np.array([np.median(steps[train.labels == action]) for action in actions])
     typical, most, caution = _USUAL_WITHOUT_IDLING if train.recordings is None else _USUAL
     evidence = typical * np.sqrt(np.minimum(lengths / _TYPICAL_STEPS, 4))

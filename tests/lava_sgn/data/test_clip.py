@@ -24,7 +24,7 @@ def cleaned(poses, layout=LAYOUT):
     return clean(from_array(np.float32(poses)[None]), layout)
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@settings(max_examples=60)
 @given(st.sampled_from(list(named_layouts())), st.integers(0, 2**32), st.sampled_from([0, np.nan, np.inf]))
 def test_any_gaps_are_filled_and_counted(name, seed, blank):
     layout = get_layout(name)

@@ -17,8 +17,6 @@ from lava_sgn.data.layout import get_layout
 from lava_sgn.data.load import load
 from tests.pose_files import dump, flat, long_rows, walker, wide_rows, write_ntu, write_openpose, write_rows
 
-SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=40)
-
 
 def alphapose(path, poses):
     entries = [
@@ -76,7 +74,7 @@ def written(folder, name, frames, seed):
 
 
 @pytest.mark.parametrize("name", WRITERS)
-@settings(SEEDED, max_examples=8)
+@settings(max_examples=8)
 @given(frames=st.integers(1, 14), seed=st.integers(0, 999))
 def test_round_trip(tmp_path_factory, name, frames, seed):
     path, poses = written(tmp_path_factory.getbasetemp(), name, frames, seed)
@@ -84,7 +82,7 @@ def test_round_trip(tmp_path_factory, name, frames, seed):
 
 
 @pytest.mark.parametrize("name", WRITERS)
-@SEEDED
+@settings(max_examples=40)
 @given(
     random=st.randoms(use_true_random=False),
     junk=st.binary(max_size=3) | st.sampled_from([b"[]", b"-9", b"1e99"]),
@@ -127,7 +125,7 @@ JSON = st.recursive(
 )
 
 
-@settings(SEEDED, max_examples=300)
+@settings(max_examples=300)
 @given(content=JSON)
 def test_any_json_is_read_or_refused(tmp_path_factory, content):
     dump(path := tmp_path_factory.getbasetemp() / "any.json", content)

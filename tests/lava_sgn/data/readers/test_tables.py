@@ -13,7 +13,7 @@ from tests.pose_files import flat, long_rows, walker, wide_rows, write_rows
 NAMES = get_layout("openpose18").joints
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=120)
+@settings(max_examples=120)
 @given(
     random=st.randoms(use_true_random=False),
     form=st.sampled_from([wide_rows, long_rows, lambda poses: wide_rows(poses, NAMES)]),
