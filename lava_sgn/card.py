@@ -16,7 +16,7 @@ Size = Annotated[int, Meta(ge=1, le=1 << 24)]
 
 
 class InputShape(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Of the integers that the network takes."""
+    """The shape of the network's integer inputs."""
 
     steps: Size | None
     """None for a network that takes any number."""
@@ -42,7 +42,7 @@ class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     task: str
     layout: Layout
     dims: Size
-    """The values of a joint, or the channels of arrays that are no skeleton."""
+    """The number of values per joint, or of channels in arrays without a skeleton."""
     channels: tuple[str, ...] = ()
     """The titles of those channels, where tables gave them."""
     inputs: InputShape
@@ -60,24 +60,24 @@ class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     estimator: str = ""
     """The pose estimator that made its training clips from videos."""
     data_digest: str = ""
-    """Of the training clips' ids, labels and lengths, so that a training is not resumed on other data."""
+    """A hash of the training clips' ids, labels and lengths, so that no run is resumed on other data."""
     content_digest: str = ""
-    """Likewise, of their values. Format version 1 has none."""
+    """A hash of their values. Format version 1 has none."""
     protocol: str | None = None
     test_ids: tuple[str, ...] = ()
     test_frames: tuple[int, ...] = ()
     """The clips held out and their lengths, where training made the split."""
     marks: Marks = Marks()
-    """What those clips, and the ones trained on, are recognised by."""
+    """Hashes that recognise the held-out and the training clips by their content."""
     typical_frames: Annotated[int, Meta(ge=0, le=1 << 31)] = 0
     """The median length of a training clip."""
     parameters: int = 0
     device: str = ""
-    """What trained it."""
+    """The device that it was trained on."""
     trained_with_own: tuple[str, ...] = ()
     """Which of loss, task and loop the user gave as code, which a run cannot store."""
     digest: str = ""
-    """Of the weights and the preprocessing, so that a gallery is used only with its own model."""
+    """A hash of the weights and the preprocessing, so that a gallery is used only with its own model."""
 
     def __post_init__(self) -> None:
         if len(self.test_ids) != len(self.test_frames):
@@ -106,7 +106,7 @@ def damaged_card(origin: object, problem: object) -> InputError:
 
 
 def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
-    """It had no shape of the inputs, and every card had the fields of gait."""
+    """Migrate a card of version 1, which had no input shape, and had gait's fields whatever its task."""
     card = dict(stored, format_version=FORMAT_VERSION)
     of_gait = {key: card.pop(key) for key in ("windows", "unknown_distance") if key in card}
     msgspec.convert(of_gait, _Windows)

@@ -37,7 +37,7 @@ _FORMAT_1_KEYS = {
     "gait.loss": "loss.kind",
     "gait.reverse": "augment.reverse",
 }
-"""Where the settings of format version 1 now stand."""
+"""The present key of each setting that had another in format version 1."""
 
 
 class Config(Section, frozen=True):
@@ -65,7 +65,7 @@ class Config(Section, frozen=True):
     live: Live = Live()
     gait: Gait = Gait()
     graph: Architecture | None = None
-    """A user's own network. It takes the place of `model`'s, which still gives the other defaults."""
+    """A user's own network. It replaces that of `model`, whose preset still gives the other defaults."""
 
     def __post_init__(self) -> None:
         if self.model == "signal-sgn" and self.neuron.leak != 0.5:
@@ -76,9 +76,9 @@ class Preset(Section, frozen=True):
     """The table `[about]` of a model's file in `presets/`."""
 
     network: str
-    """The section that shapes its layers."""
+    """The section of settings that shapes the model's layers."""
     uses: tuple[str, ...]
-    """The other sections, or single keys, that it has."""
+    """The other sections, or single keys, that the model uses."""
     clips_shown: int
     """How many augmented clips a default training shows it, within 10 to 400 epochs."""
     without: tuple[str, ...] = ()
@@ -86,7 +86,7 @@ class Preset(Section, frozen=True):
 
 
 def read_preset(model: object) -> tuple[Preset, Table]:
-    """What is said about a model, and its default settings."""
+    """A model's `[about]` table, and its default settings."""
     file = _preset_files().get(str(model).lower())
     table: Table = read_toml(file, dict) if file else {}
     if "about" not in table:
@@ -100,7 +100,7 @@ def _preset_files() -> dict[str, Path]:
 
 
 def resolve(*layers: Mapping[str, Any], origin: str = "The settings") -> Config:
-    """The chosen model's preset under `layers` of settings, of which the later win."""
+    """Apply `layers` of settings to the chosen model's preset. Later layers override earlier ones."""
     given = merged(layers)
     defaults = read_preset(given.get("model", "edge"))[1]
     return convert(merged([defaults, given, {"model": defaults["model"]}]), Config, origin)

@@ -32,10 +32,7 @@ _bars = Progress(
 
 
 def show_progress(shown: bool = True) -> None:
-    """Print notes and progress on standard error, as the commands do.
-
-    Calls from Python are quiet without it.
-    """
+    """Print notes and progress on standard error, as the commands do. Python calls are otherwise quiet."""
     if shown:
         _shown.set()
     else:

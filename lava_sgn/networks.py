@@ -23,10 +23,7 @@ def encode(model: ModelChoice, data: Data, limit: int | None = None) -> Integers
 
 
 def slayer_block(inputs: int, outputs: int) -> "nn.Module":
-    """A dense layer of CUBA neurons that mixes with SLAYER's own blocks.
-
-    It takes (clips, channels, steps).
-    """
+    """A dense layer of CUBA neurons on (clips, channels, steps), which mixes with SLAYER's own blocks."""
     from lava_sgn.layers.block import Block
     from lava_sgn.layers.neurons import Style
     from lava_sgn.layers.wire import Wire

@@ -14,16 +14,18 @@ Clips = Annotated[
     typer.Argument(metavar="CLIP...", help="Clip files or folders, or - for JSON lines on standard input."),
 ]
 WindowFrames = Annotated[
-    int | None, typer.Option(metavar="FRAMES", help="Label each person's stretches of this length.")
+    int | None, typer.Option(metavar="FRAMES", help="Search for actions in windows of this length.")
 ]
 HopFrames = Annotated[
     int | None,
-    typer.Option(metavar="FRAMES", help="From one window to the next. By default, a quarter of one."),
+    typer.Option(metavar="FRAMES", help="The step between windows. By default, a quarter of one."),
 ]
-Fps = Annotated[float | None, typer.Option(metavar="RATE", help="Frames a second, if the files do not say.")]
+Fps = Annotated[
+    float | None, typer.Option(metavar="RATE", help="The frame rate. By default, the file's own.")
+]
 AlwaysLabel = Annotated[
     bool,
-    typer.Option("--always-label", help="Give every clip and window its likeliest class, however unlike it."),
+    typer.Option("--always-label", help="Give every clip and window its likeliest class, even a poor match."),
 ]
 Timeline = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Draw the timeline, as .png, .svg or .pdf.")

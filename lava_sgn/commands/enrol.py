@@ -64,7 +64,7 @@ def enrol(
 
 
 def _embed_named_walks(model: Model, data: Data, person: str | None) -> _Walks:
-    dataset = model.load(data, keep=False)  # or a person who is removed would live on in the cache
+    dataset = model.load(data, keep=False)  # so that removing a person leaves no copy in the cache
     walks = dataset.split("gallery") if "gallery" in dataset.splits else dataset
     if person is not None:
         if len(set(walks.labels)) > 1:

@@ -37,10 +37,10 @@ def predict(
 ) -> Predictions:
     """Label each clip, or find each person's actions in each recording.
 
-    A live model always does the second. A clip model does so if given `window` or `hop`, in frames, or for
-    whatever is far longer than its training clips. It gives no label where it sees none of its classes,
-    unless `always_label`. `fps` is the frame rate, where the files do not give it. `plot` draws the
-    timelines, and `video_out` draws into a copy of the video. The clip "-" is standard input.
+    A live model always searches for actions. A clip model does so if given `window` or `hop`, in frames, or
+    if an input is far longer than its training clips. It gives no label where it sees none of its classes,
+    unless `always_label`. `fps` overrides the files' frame rate. `plot` draws the timelines, and `video_out`
+    draws into a copy of the video. The clip "-" is standard input.
     """
     paths = clip_paths(clips)
     if paths and FEED in map(str, paths):

@@ -34,7 +34,7 @@ class Track:
 
     @property
     def movement(self) -> float:
-        """Greater for someone who moves more, is nearer to the camera or stays longer."""
+        """A score that grows with a person's movement, nearness to the camera and time in view."""
         return float(self.poses.std(axis=0, dtype=np.float64).sum() * self.seen.sum())
 
 
@@ -48,7 +48,7 @@ class Clip:
     numbers: NDArray[np.int64]  # of all the frames in the file
     in_image: bool = False
     filled_values: int = 0  # in the tracks of everybody, even of those left out
-    bystander: Track | None = None  # who hardly moves, beside the only track: a partner, but no pass
+    bystander: Track | None = None  # a second person who hardly moves, and is seen only as a partner
 
 
 def follow(recording: Recording, layout: Layout) -> tuple[list[Track], str]:

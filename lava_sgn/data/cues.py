@@ -1,8 +1,8 @@
-"""What resampling, facing and centring take from a clip, given back as a few channels at every joint.
+"""Cues: extra input channels at every joint, which restore what resampling, facing and centring remove.
 
 pace       the logarithms of the clip's duration in seconds, and of its speed in bone lengths a second
 direction  the cosine and sine of the angle by which the body was turned to the camera
-partner    in each frame: the way to the other person's same joint, the distances to their landmarks,
+partner    in each frame: the vector to the other person's same joint, the distances to their landmarks,
            and that joint's bone and motion
 """
 
@@ -19,19 +19,19 @@ from netx_export.nodes import Integers
 
 Cue = Literal["pace", "direction", "partner"]
 LEAST_SPEED = 0.01
-"""In bone lengths a clip, so that a body at rest has a logarithm."""
+"""Added to the speed, in bone lengths per clip, so that a body at rest has a finite logarithm."""
 
 
 class Cues(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     auto: tuple[Cue, ...] = ()
-    """Shown if the training labels depend on them."""
+    """Cues that the network gets if the training labels depend on them."""
     always: tuple[Cue, ...] = ()
     shown: tuple[Cue, ...] = ()
-    """In the order of their channels. Training finds these, and measures all that follows."""
+    """The cues in use, in the order of their channels. Training sets this and the fields below."""
     fps: Annotated[float, msgspec.Meta(ge=0, le=1e30)] = 0.0
-    """Of the training clips, and so of any clip that gives none. At 0, time is counted in frames."""
+    """The training clips' frame rate, assumed for any clip without one. At 0, time is counted in frames."""
     means: tuple[float, ...] = ()
-    """Of each value, which is then multiplied by its scale and rounded."""
+    """Subtracted from each value, which is then multiplied by its scale and rounded."""
     scales: tuple[float, ...] = ()
 
     def unmeasured(self) -> "Cues":
@@ -47,7 +47,7 @@ class Cues(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return sum(widths_of(cue, dims)) * (frames_per_step if cue == "partner" else 1)
 
     def measured(self, values: dict[Cue, Floats], dims: int, unit: int) -> "Cues":
-        """With the means and scales that bring each quantity to a deviation of `unit`."""
+        """Return these cues with the means and scales that give each quantity a deviation of `unit`."""
         means, scales = [], []
         for cue in self.shown:
             widths = widths_of(cue, dims)
@@ -80,7 +80,7 @@ _LEAST_DEVIATION = {"pace": 0.1, "direction": 0.1, "partner": 0.01}
 
 
 def widths_of(cue: Cue, dims: int) -> tuple[int, ...]:
-    """The values of each of its quantities."""
+    """The number of values in each of the cue's quantities."""
     return {"pace": (1, 1), "direction": (2,), "partner": (dims, LANDMARKS, dims, dims)}[cue]
 
 

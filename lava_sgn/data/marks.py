@@ -17,7 +17,7 @@ _PLACES = np.array([0.25, 0.5, 0.75])
 
 
 class Marks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Hashes of eight bytes each."""
+    """The marks of the held-out and the training clips, as concatenated hashes of eight bytes."""
 
     held_out: bytes = b""
     trained: bytes = b""

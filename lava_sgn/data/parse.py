@@ -51,7 +51,7 @@ class Parser:
         self.everybody, self.keep = everybody, keep
         self.started = False
         self.own_layout: Layout | None = None
-        """What the first pose settles, if anything, whether or not a layout was given."""
+        """The layout inferred from the first pose, if any, even if another was given."""
         self.channels = channels
         """The titles of the channels of arrays: those given, or else the first table's."""
         self._row_order = RowOrder()

@@ -10,9 +10,10 @@ from lava_sgn.data.dataset import Dataset, Floats
 
 
 def with_partners(windows: Dataset, others: Sequence[tuple[Floats, int]]) -> Dataset:
-    """`windows` lie over one person's poses. Each of `others` is poses, and the row at which they begin.
+    """Give each window the person who is nearest at its middle frame as its partner.
 
-    A window's partner is whoever is nearest at its middle, of those who are there then.
+    All `windows` are of one person. Each of `others` is another person's poses, and the row of
+    `windows.poses` at which they begin.
     """
     starts, frames = windows.spans[:, 0].T
     middles, nearest = starts + frames // 2, np.full(len(windows), np.inf)

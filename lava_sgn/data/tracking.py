@@ -27,7 +27,7 @@ class _Sighting(NamedTuple):
 
 
 class Tracker:
-    """Gives each pose to the nearest person last seen, within one body's length, or else to a new person.
+    """Assigns each pose to the nearest recent person within one body's length, or else to a new person.
 
     With `trust_alone`, someone alone stays the same person, even across a cut in the video.
     """

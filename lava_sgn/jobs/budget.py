@@ -30,15 +30,15 @@ from sim.simulate import simulate
 _WIDTHS = (0.0625, 0.125, 0.25, 0.375, 0.5, 0.75, 1, 1.5, 2, 3, 4)
 _TRIALS, _TRIAL_SHARE = 4, 0.25
 _SLACK = 1.1
-"""How far over the budget an untrained network may be, and yet be tried."""
+"""An untrained network is still tried if it costs up to this multiple of the budget."""
 _SPACING = 0.6
-"""Of networks larger than the settings' own, each that is tried costs at most this share of the last."""
+"""Of the networks wider than the configured one, each trial costs at most this fraction of the last."""
 MARGIN = 0.97
-"""New clips cost a little more or less than the training clips that the energy is counted on."""
+"""The fraction of the budget to aim for, since new clips may cost a little more than training clips."""
 
 
 def train_within_budget(job: Job, folder: RunFolder) -> Training:
-    """Train the best of the candidates in full, and the next if that has come to cost too much."""
+    """Train the best candidate in full. If it then exceeds the budget, train the next one."""
     budget_uj = job.config.energy_budget
     for candidate in _candidates(job, folder):
         console.note(f"{_describe(candidate.config)}: training in full.")
@@ -71,7 +71,10 @@ def _sample(job: Job, most: int) -> Dataset:
 
 
 def _shapes(config: Config, width: float) -> Iterator[dict[str, Any]]:
-    """The cheapest first. A network wider than the settings' own may also be longer, but not shorter."""
+    """Yield the sizes to try at this width, cheapest first.
+
+    A network wider than the configured one may have more steps, and any other may have fewer.
+    """
     edge = config.edge
     for length in (1, 2) if width > 1 else (0.25, 0.5, 1):
         sizes = (
@@ -84,7 +87,7 @@ def _shapes(config: Config, width: float) -> Iterator[dict[str, Any]]:
 
 
 def _priced_shapes(job: Job) -> list[tuple[float, Job]]:
-    """The most costly first, of all widths up to the first at which nothing fits."""
+    """Price all widths up to the first at which nothing fits, and sort them from the most costly down."""
     priced: list[tuple[float, Job]] = []
     # A resumed training has come out too costly, and only smaller shapes can do better.
     for width in (width for width in _WIDTHS if job.starts or width < 1):
@@ -96,7 +99,7 @@ def _priced_shapes(job: Job) -> list[tuple[float, Job]]:
 
 
 def _price_shape(job: Job, shape: dict[str, Any]) -> tuple[float, Job]:
-    """Pruned but untrained, since the norms set the firing rates."""
+    """Price a pruned but untrained network. That suffices, since batch norm sets the firing rates."""
     config = changed(job.config, shape)
     encoder = job.task.describe(job.dataset.split("train"), config, None)
     card = replace(job.card, preprocess=encoder.preprocess, inputs=encoder.inputs)
@@ -111,9 +114,10 @@ def _price_shape(job: Job, shape: dict[str, Any]) -> tuple[float, Job]:
 
 
 def worth_trying(priced: list[tuple[float, Job]], own: Config) -> list[Job]:
-    """Those that may fit, the most costly first. The last trial is left for a network no wider than `own`.
+    """The networks that may fit, most costly first.
 
-    So a wider one is chosen only if it does better on validation clips.
+    The last trial is kept for a network no wider than `own`, so a wider one is chosen only if it does better
+    on validation clips.
     """
     fitting = [row for row in priced if row[0] <= _SLACK * own.energy_budget]
     wider: list[Job] = []
@@ -128,7 +132,7 @@ def worth_trying(priced: list[tuple[float, Job]], own: Config) -> list[Job]:
 
 
 def _candidates(job: Job, folder: RunFolder) -> Iterator[Job]:
-    """A resumed job itself; then those that kept the budget in a trial, by accuracy and then energy."""
+    """Yield a resumed job itself, then the networks that kept the budget in a short trial, best first."""
     config, budget_uj = job.config, job.config.energy_budget
     if (config.model, config.neurons, config.init, config.graph) != ("edge", "slayer", "", None):
         raise InputError(

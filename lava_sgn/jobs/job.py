@@ -23,7 +23,7 @@ from lava_sgn.training.schedule import Schedule
 
 
 def train_and_score(job: Job, folder: RunFolder) -> Training:
-    """Of several processes, every one gets the result."""
+    """Train unless the run is finished, and score it. Under torchrun, every process gets the result."""
     with devices.training_on(job.config, job.request.device) as fabric:
         if job.starts or not folder.weights.exists():
             _train(fabric, job, folder)
@@ -77,7 +77,7 @@ def _train(fabric: Fabric, job: Job, folder: RunFolder) -> None:
 
 
 def _validator(job: Job, folder: RunFolder, module: nn.Module) -> Validate:
-    """The test split is never looked at before training has ended."""
+    """Score on the validation clips, if there are any. The test split is never scored during training."""
     clips = splits.validation(job.dataset) if "val" in job.dataset.splits else job.dataset
     model, metric = TorchModel(folder.path, job.card, job.config, module), job.task.metric
 

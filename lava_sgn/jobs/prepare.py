@@ -71,10 +71,7 @@ class Plan:
 
 @dataclass(frozen=True, eq=False)
 class Job(Plan):
-    """A plan whose data is split and whose epochs are settled.
-
-    Unless it `starts`, its folder holds its start.
-    """
+    """A plan whose data is split and whose epochs are settled. `starts` is False if it resumes a run."""
 
     card: Card
     starts: bool = True
@@ -99,7 +96,7 @@ def plan_training(request: Request, folder: RunFolder) -> Plan:
 
 
 def inherited_settings(source: Model) -> dict[str, Any]:
-    """What a model takes over from the one that it starts from: its network and its input."""
+    """The settings that `--init` takes over from `source`: those of its network and its input."""
     config = source.config
     settings = own_settings(replace(config, preprocess=config.preprocess.unmeasured()))
     kept = ("model", "graph", "neuron", "preprocess", "recognition", read_preset(config.model)[0].network)
@@ -112,13 +109,13 @@ def _check_same_input(source: Model, dataset: Dataset) -> None:
     if theirs != ours:
         raise InputError(
             f"--init {source.path} was trained on {theirs[0]} joints of {theirs[1]} values, "
-            f"but {dataset.name} "
-            f"has {ours[0]} joints of {ours[1]}. Leave --init out, or use data with its joints."
+            f"but {dataset.name} has {ours[0]} joints of {ours[1]}. "
+            "Leave --init out, or use data with its joints."
         )
 
 
 def prepare(plan: Plan, split: Dataset | None = None) -> Job:
-    """`split` is the plan's data with test clips of the caller's choice. By default the task chooses any."""
+    """Make a Job. `split` is the plan's data with the caller's own test clips; by default the task splits."""
     task, config = plan.task, plan.config
     dataset = task.split(plan.dataset) if split is None else split
     task.check(dataset)
@@ -165,7 +162,7 @@ def _check_graph(config: Config, card: Card) -> None:
 
 
 def prepare_resuming(request: Request, folder: RunFolder) -> Job:
-    """The training in `folder`, if the data and the settings are still its own."""
+    """The Job that continues the training in `folder`. Other data or settings are refused."""
     config, card = folder.config(), folder.card()
     asked = changed(config, request.given)
     if config.energy_budget:
@@ -197,11 +194,11 @@ def remarks(job: Job) -> list[str]:
     found, dataset = [], job.dataset
     if job.card.test_ids:
         people = set(dataset.split("test").people) - set(dataset.split("train").people)
-        whose = f", all those of {len(people)} of the people" if people and "" not in people else ""
+        whose = f": all clips of {len(people)} of the people" if people and "" not in people else ""
         found.append(f"{len(job.card.test_ids):,} clips are held out to test on{whose}.")
     if copies := int(splits.copies_in_training(dataset).sum()):
         found.append(
-            f"{copies} test clips are exact copies of training clips, a leak that flatters the accuracy."
+            f"{copies} test clips are exact copies of training clips, so the accuracy will be too high."
         )
     return found + job.task.remarks(job.config, job.card)
 

@@ -1,4 +1,4 @@
-"""A user's network as data: what a run stores, so that it opens where the user's script is not."""
+"""A user's network as data. A run stores it, and so opens without the user's script."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""`sequence`: dense layers with learned delays, for arrays that are no skeleton."""
+"""`sequence`: dense layers with learned delays, for arrays without a skeleton."""
 
 from lava_sgn.models.architecture import Architecture
 from lava_sgn.models.sketch import Block, Graph, Readout

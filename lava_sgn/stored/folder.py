@@ -54,10 +54,7 @@ class RunFolder:
 
     @contextmanager
     def claim(self, overwrite: bool, resume: bool, leads: bool = True) -> Iterator["RunFolder"]:
-        """Yield the folder to train in, locked against other trainings.
-
-        Only the process that `leads` locks.
-        """
+        """Yield the folder to train in. The process that `leads` locks it against other trainings."""
         self._check_free(overwrite, resume)
         if not leads:
             yield self._choose_target(resume)
@@ -88,10 +85,7 @@ class RunFolder:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        """Lock the folder.
-
-        Folders that were created only for the lock are removed again if they stay empty.
-        """
+        """Lock the folder. Folders that were created only for the lock are removed if they stay empty."""
         made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
         self.path.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.path / ".lock", timeout=0)

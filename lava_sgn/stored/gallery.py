@@ -1,7 +1,4 @@
-"""The enrolled people's names and embeddings.
-
-This is biometric data, so only the file's owner can read it.
-"""
+"""The enrolled people's names and embeddings. They are biometric data, so only the owner can read them."""
 
 import math
 from collections.abc import Iterator

@@ -61,10 +61,7 @@ class Model:
         raise NotImplementedError
 
     def outputs(self, inputs: Integers) -> NDArray[np.float64]:
-        """Logits or embeddings, (passes, outputs), for encoded inputs.
-
-        An integer network runs in the engine.
-        """
+        """Logits or embeddings, (passes, outputs), for encoded inputs."""
         voltages: NDArray[np.float64] = simulate(self.network(), inputs).voltages.astype(np.float64)
         return voltages * self.own_card.score_per_volt
 
@@ -77,10 +74,7 @@ class Model:
         return []
 
     def load(self, data: Data, protocol: str | None = None, keep: bool = True) -> Dataset:
-        """Read DATA with the model's layout.
-
-        If it is the data that was trained on, split it as in training.
-        """
+        """Read DATA with the model's layout. If it is the training data, split it as in training."""
         card = self.own_card
         dataset = in_channel_order(open_data(data, card.layout, protocol, keep), card.channels)
         if protocol not in (None, card.protocol):

@@ -60,10 +60,7 @@ class TorchModel(Model):
 
     @property
     def counted_network(self) -> Network:
-        """Like `network`, but float and relu models also have one.
-
-        Theirs only gives the shapes for counting.
-        """
+        """Like `network`, but also for float and relu models, where it only gives the shapes for counting."""
         # `init` is a path of the user's, and files get passed on.
         config = own_settings(self.config) | {"init": ""}
         return self.graph.lower({"card": as_table(self.card), "config": config})
@@ -157,8 +154,5 @@ class Run(TorchModel):
 
 
 def _events(emitted: Tensor) -> NDArray[np.int64]:
-    """Count the non-zero values.
-
-    Summing floats is exact here, and many times faster in torch than counting.
-    """
+    """Count the non-zero values. Summing floats is exact here, and many times faster than counting."""
     return emitted.sign().abs_().sum((0, 1)).long().cpu().numpy()

@@ -10,11 +10,11 @@ from lava_sgn.tasks.gait.task import GaitTask
 from netx_export.errors import InputError
 
 TASKS: tuple[Task, ...] = (DetectionTask(), ActionTask(), ArrayTask(), GaitTask())
-"""Data goes to the first that claims it."""
+"""By default, data goes to the first task that `claims` it."""
 
 
 def task_for(dataset: Dataset, model: str | None = None) -> Task:
-    """The task of training `model`, or by default the data's own."""
+    """The task that trains `model` on this data, or without a model, the data's default task."""
     for task in TASKS:
         if task.claims(dataset) if model is None else model in task.models and task.takes(dataset):
             return task

@@ -24,19 +24,17 @@ _FSC = (
 )
 _BANDS = (
     "Detail bands hold changes in time, from the quickest (0) to the slowest; scaling bands hold what is "
-    "left "
-    "after each. Look for the joints and steps at which a detail band stands out."
+    "left after each. Look for the joints and steps at which a detail band stands out."
 )
 _SPECTRA = (
     "How much the neurons of each joint vary at each pace, with their constant part removed. "
-    "A single gesture "
-    "is bright at 1 or 2 cycles a clip, and a repeated one at its number of repeats. "
+    "A single gesture is bright at 1 or 2 cycles a clip, and a repeated one at its number of repeats. "
     "The last column is neurons that fire at every second step."
 )
 
 
 def action_pictures(model: Model, clip: Dataset, encoded: Array, label: int) -> Iterator[tuple[str, Picture]]:
-    """Of the clip's first person, whose inputs are `encoded`. `label` is the class that is explained."""
+    """Draw the clip's first person, whose inputs are `encoded`. `label` is the class to explain."""
     graph, settings, joints = module_of(model), model.config.signal, model.own_card.layout.joints
     assert isinstance(graph, Graph)
     with torch.no_grad():
@@ -89,7 +87,7 @@ def _evidence(model: Model, clip: Dataset, inputs: Array, label: int) -> Evidenc
 
 
 def _fsc_panels(layers: Mapping[str, Array]) -> dict[str, Array]:
-    """The neurons that the transform drives. Its own real and imaginary parts have no common unit."""
+    """The firing of the neurons that the Fourier transform drives. Its raw outputs have no common unit."""
     named = {
         "sum": "real + imaginary",
         "difference": "real - imaginary",
@@ -124,5 +122,5 @@ def _spectrum(signal: Array) -> Array:
     """(cycles, joints): the amplitude of each sine wave, as the mean over a joint's neurons."""
     varying = signal - signal.mean(0)
     amplitudes: Array = np.abs(np.fft.rfft(varying, axis=0)).mean(2) / len(signal)
-    amplitudes[: (len(signal) + 1) // 2] *= 2  # but for the quickest, each has a twin of negative frequency
+    amplitudes[: (len(signal) + 1) // 2] *= 2  # add the negative frequencies, which the Nyquist bin lacks
     return amplitudes

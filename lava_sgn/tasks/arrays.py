@@ -1,4 +1,4 @@
-"""Labelling arrays that are no skeleton: (steps, channels) of graded values or of spikes, of any length."""
+"""Classifying arrays without a skeleton: (steps, channels) of graded values or spikes, of any length."""
 
 from typing import Annotated
 
@@ -33,7 +33,7 @@ class ArrayEncoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     steps: Annotated[int, Meta(ge=1, le=_MOST_STEPS)]
     frames_per_step: Annotated[int, Meta(ge=1, le=64)]
     span: Annotated[int, Meta(ge=0, le=1 << 31)] = 0
-    """0 for graded values."""
+    """For spikes, the number of a clip's frames that the input covers. 0 for graded values."""
     means: tuple[Finite, ...] = ()
     deviations: tuple[Annotated[float, Meta(gt=0, le=1e38)], ...] = ()
 
@@ -44,7 +44,7 @@ class ArrayEncoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def resample(self, clips: Dataset, edges: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
         """(clips, frames, channels): standardised values, or spikes.
 
-        `edges` of the frames run from 0 to 1.
+        `edges` are the new frames' boundaries in each clip, from 0 at its start to 1 at its end.
         """
         if edges is None:
             edges = np.tile(np.linspace(0, 1, self.frames + 1), (len(clips), 1))
@@ -113,7 +113,7 @@ class ArrayTask(Classification):
             )
             if settings.noise and not encoder.span:
                 frames += settings.noise * rng.standard_normal(frames.shape, np.float32)
-            if train.dims * settings.hide >= 0.5:  # of a few channels, any one may hold the label
+            if train.dims * settings.hide >= 0.5:  # with few channels, each may be essential
                 frames *= rng.random((len(clips), 1, train.dims)) >= settings.hide
             return encoder.quantise(frames, card.inputs.sites)
 
@@ -121,7 +121,7 @@ class ArrayTask(Classification):
 
 
 def _measure_encoder(train: Dataset, config: Config) -> ArrayEncoder:
-    """By default no frame of a typical clip is lost, and a step of a long one is shown several."""
+    """By default a typical clip keeps all its frames. If it is long, each step gets several."""
     lengths = train.spans[:, 0, 1]
     spikes = all(
         ((clip == 0) | (clip == 1)).all() for index in range(len(train)) for clip in train.tracks(index)

@@ -1,4 +1,4 @@
-"""What every task offers. Only the methods that train or draw may import torch."""
+"""The interface of a task. Only the methods that train or draw may import torch."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -30,9 +30,9 @@ _CHUNK_VALUES = 1 << 22
 
 class Task:
     name: str
-    """As a card stores it."""
+    """The name that a card stores."""
     models: tuple[str, ...]
-    """The first is the default."""
+    """The names of its models. The first is the default."""
     metric: str
     """The key of a score's main figure."""
     data_advice: str
@@ -42,7 +42,7 @@ class Task:
         return dataset.task == self.name
 
     def claims(self, dataset: Dataset) -> bool:
-        """Whether such data is for this task unless a model is named."""
+        """Whether this is the data's default task."""
         return self.takes(dataset)
 
     def check_takes(self, model: Model, dataset: Dataset) -> None:
@@ -53,7 +53,7 @@ class Task:
             )
 
     def split(self, dataset: Dataset) -> Dataset:
-        """With clips to test on, where the data does not say which."""
+        """Choose test clips, if the data has no split of its own."""
         return dataset
 
     def assign_folds(self, dataset: Dataset, folds: int | str) -> NDArray[np.intp]:
@@ -88,7 +88,7 @@ class Task:
         raise NotImplementedError
 
     def finish(self, module: "nn.Module", train: Dataset, config: Config, card: Card) -> Card:
-        """Whatever follows the last epoch."""
+        """Do the work that follows the last epoch, such as calibration, and return the updated card."""
         return card
 
     def check_card(self, card: Card) -> None:
@@ -100,7 +100,7 @@ class Task:
             self.check_card(model.own_card)
 
     def cut(self, clips: Dataset, card: Card) -> Dataset:
-        """With a track for each pass through the network. By default, that is each person."""
+        """Give each clip one track per pass through the network. By default, each person is a pass."""
         return clips
 
     def encode(self, passes: Dataset, card: Card) -> Encoded:
@@ -132,7 +132,7 @@ class Task:
             return self.outputs(model, clips, advance)
 
     def score(self, models: Sequence[Model], datasets: Sequence[Dataset]) -> Score:
-        """Of one model, or of several fused. Each has its own reading of DATA in `datasets`."""
+        """Score one model or an ensemble. `datasets` has DATA as each model reads it."""
         raise NotImplementedError
 
     def detector(self, model: Model, watch: Watch) -> Detector:
@@ -142,21 +142,21 @@ class Task:
         )
 
     def score_recordings(self, model: Model, dataset: Dataset) -> dict[str, Any]:
-        """What `evaluate` adds to one model's `score`, where the clips are stretches of recordings."""
+        """The detection scores that `evaluate` adds to `score`, if the clips are stretches of recordings."""
         return {}
 
     def steps_per_s(self, card: Card) -> float:
-        """For a model that takes any number of steps, and so runs all the time."""
+        """The step rate of a streaming model, from which its power is estimated."""
         raise NotImplementedError
 
     def labelled_steps(
         self, model: Model, dataset: Dataset, passes: Dataset
     ) -> Iterator[tuple[Encoded, NDArray[np.bool_]]]:
-        """For such a model: each pass, with which of its steps are in a labelled stretch of `dataset`."""
+        """For a streaming model: yield each pass, and a mask of its steps that are in a labelled stretch."""
         raise NotImplementedError
 
     def costed_passes(self, passes: Dataset, card: Card) -> Dataset:
-        """Those whose events `profile` counts."""
+        """The passes whose events `profile` counts."""
         return passes
 
     def score_costed(
@@ -175,7 +175,7 @@ class Task:
 
 @contextmanager
 def checking_card(model: Model) -> Iterator[None]:
-    """Whatever is refused inside is reported as damage to the model's card."""
+    """Report any refusal within the block as damage to the model's card."""
     try:
         yield
     except (InputError, msgspec.ValidationError) as error:

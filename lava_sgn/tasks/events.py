@@ -1,4 +1,4 @@
-"""Actions that were found in a recording or a feed, and what finds them."""
+"""Actions that were found in a recording or a feed, and the interface of a detector."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Event(NamedTuple):
     scores: dict[str, float]
 
     def renumbered(self, track: Track) -> "Event":
-        """From rows of a track to the frame numbers of its file."""
+        """Convert the track's row indices to the frame numbers of its file."""
         numbers, last = track.numbers, len(track.numbers) - 1
         end = None if self.end is None else int(numbers[min(self.end, last)]) + (self.end > last)
         return self._replace(
@@ -55,7 +55,7 @@ class Findings(NamedTuple):
 
 @dataclass(frozen=True)
 class Watch:
-    """What the user asked of a detector. `window` and `hop` are in frames."""
+    """The user's options for a detector. `window` and `hop` are in frames."""
 
     window: int | None = None
     hop: int | None = None
@@ -63,10 +63,10 @@ class Watch:
 
 
 class Detector:
-    """A model at work on clips, recordings and feeds. `fps` is None where it is not known."""
+    """Runs a model on clips, recordings and feeds. `fps` is None where it is not known."""
 
     labels_clips = False
-    """Whether a clip gets one label, unless it is too long. If not, every clip is a recording."""
+    """Whether a short clip gets a single label. Otherwise every input is searched for actions."""
 
     def label(self, clips: Dataset) -> list[Prediction | None]:
         """For each clip, its label; or None if it is too long for one."""
@@ -77,7 +77,7 @@ class Detector:
         raise NotImplementedError
 
     def follow(self, lines: Iterable[str], fps: float | None) -> Iterator[Prediction]:
-        """Everybody's actions, as a JSON line for each frame comes in."""
+        """Yield everybody's actions from a feed that has one JSON line per frame."""
         raise NotImplementedError
 
 

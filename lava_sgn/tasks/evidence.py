@@ -1,4 +1,4 @@
-"""Which joints' movement a model's answer rests on, found by holding one joint still at a time."""
+"""An occlusion test of which joints a prediction depends on: one joint at a time is held still."""
 
 import numpy as np
 from numpy.typing import NDArray

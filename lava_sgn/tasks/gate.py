@@ -1,4 +1,4 @@
-"""What a clip must show before a clip model, which can only choose among its classes, gives it a label."""
+"""Thresholds on movement and score, under which a clip model gives no label."""
 
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -13,7 +13,7 @@ from lava_sgn.data.dataset import Dataset, Floats
 from lava_sgn.data.windows import stretches
 
 _PARTS, _CLIPS_A_CLASS, _MOST_IDLE_WINDOWS = 8, 32, 2048
-# Without training data: in bone lengths, as a probability, and in typical clips.
+# The defaults of `read_gate`: in bone lengths, as a probability, and in median training clips.
 _LEAST_MOVEMENT, _LEAST_WINDOW_SCORE, _LONGEST_CLIPS = 0.15, 0.5, 6
 # As shares of the median score of a class's training clips.
 _CLIP_SHARE, _WINDOW_SHARE, _MOST_SHARE = 0.5, 0.7, 0.9
@@ -26,11 +26,11 @@ class Gate(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     least_movements: tuple[Floor, ...]
     least_scores: tuple[Floor, ...]
     least_window_scores: tuple[Floor, ...]
-    """For windows, of which most show nothing."""
+    """The stricter scores for windows of a recording, most of which show no action."""
     most_frames: Annotated[int, Meta(ge=0, le=1 << 62)]
     """Anything longer is a recording, and not one clip. 0 if that is not known."""
     fps: Floor = 0.0
-    """Of the training clips, or 0."""
+    """The frame rate of the training clips, or 0 if unknown."""
 
     def allows(self, clips: Dataset, probabilities: NDArray[np.float64], windows: bool) -> NDArray[np.bool_]:
         best = probabilities.argmax(1)
@@ -40,12 +40,12 @@ class Gate(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return np.asarray(sure & (measure_movements(clips) >= np.array(self.least_movements)[best]))
 
     def scale_frames(self, frames: int, fps: float | None) -> int:
-        """As many frames as last as long at another rate."""
+        """Convert a number of frames at the training rate to the same duration at `fps`."""
         return max(round(frames * fps / self.fps), 1) if fps and self.fps else frames
 
 
 def read_gate(card: Card) -> Gate:
-    """A model that was trained without one knows only that a body must move."""
+    """The card's gate, or default thresholds for a model that was trained without one."""
     classes = len(card.classes)
     if card.gate:
         gate = msgspec.convert(card.gate, Gate)
@@ -67,9 +67,10 @@ def read_gate(card: Card) -> Gate:
 
 
 def measure_gate(train: Dataset, card: Card, outputs: Callable[[Dataset], NDArray[np.float64]]) -> Gate:
-    """From the training clips and the trained model's `outputs`.
+    """Set the thresholds from the training clips and the trained model's `outputs`.
 
-    Where the clips are stretches, a class must also outscore four in five of the idle windows that get it.
+    If the clips are stretches, a class's window score must also exceed that of four in five of the background
+    windows that are mistaken for it.
     """
     movements, scores = np.zeros((2, len(card.classes)))
     for index, name in enumerate(card.classes):
@@ -113,9 +114,9 @@ def measure_movements(clips: Dataset) -> NDArray[np.float64]:
 
 
 def _movement(poses: Floats, bones: NDArray[np.intp]) -> float:
-    """The clip is cut in eight parts, each of which is averaged, so that a tracker's jitter hardly counts.
+    """The RMS displacement of the joint that moves most, in mean bone lengths.
 
-    This is the RMS distance of those means from theirs, for the joint that moves most, in mean bone lengths.
+    The clip is first averaged into eight poses, so that a tracker's jitter hardly counts.
     """
     parts = min(_PARTS, len(poses))
     edges = np.arange(parts + 1) * len(poses) // parts

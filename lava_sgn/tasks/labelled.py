@@ -1,4 +1,4 @@
-"""What the tasks on labelled actions have in common: their split, and what they ask of it."""
+"""The split and the data checks that all tasks with class labels share."""
 
 import numpy as np
 from numpy.typing import NDArray

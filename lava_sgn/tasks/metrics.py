@@ -12,7 +12,7 @@ _NORMAL_95 = 1.959963984540054
 
 
 def score_labels(classes: Sequence[str], labels: NDArray[np.str_], outputs: NDArray[Any]) -> Score:
-    """Of predicting for each clip the class with its highest output. A ratio of 0 to 0 counts as 0."""
+    """Score the prediction of each clip's highest output. A ratio of 0 to 0 counts as 0."""
     index_of, confusion = (
         {name: index for index, name in enumerate(classes)},
         np.zeros((len(classes),) * 2, int),

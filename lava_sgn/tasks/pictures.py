@@ -13,7 +13,7 @@ Array = NDArray[Any]
 
 @dataclass(frozen=True, eq=False)
 class Maps:
-    """Panels of (across, rows). Without names, the rows are neurons."""
+    """Heat maps, each of shape (across, rows). Without `row_names`, the rows are neurons."""
 
     title: str
     panels: Mapping[str, Array]

@@ -1,4 +1,4 @@
-"""What the tasks on skeleton clips of a fixed number of steps have in common: their encoder."""
+"""The encoder that is shared by the tasks on skeleton clips with a fixed number of steps."""
 
 from msgspec.structs import replace
 
@@ -12,7 +12,10 @@ from netx_export.errors import InputError
 
 class PoseTask(Task):
     def measure_preprocess(self, clips: Dataset, settings: Preprocess, source: Card | None) -> Preprocess:
-        """What `source` measured is kept, unless the settings change the input; its landmarks even then."""
+        """Measure the scales on `clips`, or keep those of `source` if the input is unchanged.
+
+        The landmarks of `source` are kept in either case.
+        """
         if not settings.frames:
             raise InputError("Skeleton clips need preprocess.steps and frames_per_step of 1 or more.")
         if source is not None and settings == source.preprocess.unmeasured():

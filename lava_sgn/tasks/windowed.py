@@ -1,4 +1,4 @@
-"""A clip model at work: on whole clips, and on overlapping windows of a recording or a feed."""
+"""Running a clip model on whole clips, and on overlapping windows of a recording or a feed."""
 
 import math
 from collections import deque
@@ -24,9 +24,10 @@ Rows = NDArray[np.float64]
 
 
 class WindowedDetector(Detector):
-    """Each window votes: for its classes by their scores, or for nothing if the model's gate refuses it.
+    """Labels windows by a vote among neighbours.
 
-    A window's label is the one with the most votes among those within half a window, by their nearness.
+    A window votes with its class probabilities, or for no action if the model's gate refuses it. It gets the
+    label with the most votes among the windows within half its length, weighted by their nearness.
     """
 
     def __init__(self, task: Task, model: Model, gate: Gate, watch: Watch) -> None:
@@ -90,9 +91,9 @@ class WindowedDetector(Detector):
     def _extend(
         self, clips: Dataset, rows: Rows, votes: Rows, starts: NDArray[np.int64], reach: float
     ) -> Rows:
-        """Beside a window that has a label, one that prefers the same label needs only a clip's lower score.
+        """Let a window pass with a clip's lower score, if a nearby window passed with the same label.
 
-        It shows part of the action. Otherwise it would vote against an action that fills just one window.
+        It shows part of that action, and would otherwise outvote an action that fills just one window.
         """
         prefers = np.eye(rows.shape[1])[rows.argmax(1)]
         is_near = (_smooth(prefers * (1 - votes[:, -1:]), starts, reach) * prefers).sum(1) > 0.25
@@ -100,7 +101,7 @@ class WindowedDetector(Detector):
         return np.where(joins[:, None], np.column_stack([rows, np.zeros(len(rows))]), votes)
 
     def follow(self, lines: Iterable[str], fps: float | None) -> Iterator[Prediction]:
-        """A window as soon as it fills, if it has a label. Only earlier windows can vote on that."""
+        """Yield each window that has a label as soon as it is full. Only earlier windows vote on it."""
         (window, hop), card, first = self._window_and_hop(fps), self.card, np.zeros(1, np.int64)
         reach = 1 if self.watch.always_label else window / 2
         recent: dict[int, deque[tuple[int, Rows]]] = {}
@@ -118,13 +119,13 @@ class WindowedDetector(Detector):
                 yield event.as_prediction(FEED, found.person, fps)
 
     def _window_and_hop(self, fps: float | None) -> tuple[int, int]:
-        """By default, as long as a typical training clip, and four to a window's length."""
+        """By default, the window is as long as the median training clip, and the hop is a quarter of it."""
         typical = min(self.gate.scale_frames(max(self.card.typical_frames, 1), fps), limits.FRAMES_PER_CLIP)
         window = self.watch.window or typical
         return window, self.watch.hop or max(window // 4, 1)
 
     def _vote(self, clips: Dataset, windows: bool) -> tuple[Rows, Rows]:
-        """Each clip's probabilities, and its votes, of which the last is for nothing."""
+        """Each clip's probabilities, and its votes, of which the last is for no action."""
         rows = softmax((self.task.outputs if windows else self.task.outputs_with_progress)(self.model, clips))
         allowed = (
             np.ones(len(rows), bool) if self.watch.always_label else self.gate.allows(clips, rows, windows)
@@ -136,7 +137,7 @@ class WindowedDetector(Detector):
 
 
 def _smooth(votes: Rows, starts: NDArray[np.int64], reach: float) -> Rows:
-    """For each window, the sum of all votes, each times how far within `reach` frames its window starts."""
+    """Sum the votes around each window, with weights that fall linearly to 0 at `reach` frames."""
     places = starts[:, None].astype(np.float64)
     plain, placed = (
         np.vstack([np.zeros(votes.shape[1]), np.cumsum(part, 0)]) for part in (votes, votes * places)

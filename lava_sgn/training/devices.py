@@ -36,7 +36,7 @@ def training_on(config: Config, device: str) -> Iterator[Fabric]:
 
 
 def start(config: Config, device: str) -> Fabric:
-    """One process, or this one's place among those that `torchrun` started."""
+    """Start Fabric, as a single process or as one of those that `torchrun` started."""
     cuda = _chooses_gpu(device)
     native = torch.cuda.get_device_capability()[0] >= 8 if cuda else has_bfloat16()
     bf16 = config.precision == "bf16" or (config.precision == "auto" and native and config.kernels == "fused")
@@ -59,7 +59,7 @@ def start(config: Config, device: str) -> Fabric:
 
 
 def _chooses_gpu(device: str) -> bool:
-    """Only one on which our kernels have run, and have given the CPU's results."""
+    """Whether to train on a GPU. One is used only if our kernels give the CPU's results on it."""
     if device not in ("auto", "cpu", "cuda"):
         raise InputError(f'There is no device "{device}". Use auto, cpu or cuda.')
     if device == "cpu" or (device == "auto" and not torch.cuda.is_available()):

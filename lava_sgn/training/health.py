@@ -15,7 +15,7 @@ def not_finite(model: nn.Module, epoch: int) -> RunError:
 
 
 def is_finite(model: nn.Module, loss: Tensor) -> bool:
-    """A spike is finite whatever drives it, so the loss alone does not tell."""
+    """Check the weights too, since spikes, and so the loss, stay finite whatever drives them."""
     tensors = [tensor.flatten() for tensor in model.state_dict().values() if tensor.is_floating_point()]
     return bool(torch.cat([loss[None], *tensors]).isfinite().all())
 

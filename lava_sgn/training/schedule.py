@@ -1,4 +1,4 @@
-"""The batches of a training, and what keeps a spiking model fit for export while it learns from them."""
+"""A training's batches, and the pruning, calibration and freezing that keep the model fit for export."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What the columns of a table hold, going by their titles."""
+"""Recognising what a table's columns hold from their titles."""
 
 import re
 from dataclasses import dataclass

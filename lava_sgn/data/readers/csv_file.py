@@ -37,9 +37,9 @@ def is_number(cell: str) -> bool:
 def open_table(
     path: Path, is_header: Callable[[list[str]], bool], or_numbers: bool = False
 ) -> Iterator[Table | None]:
-    """The table under the first line that `is_header` with some delimiter, or None if no line is.
+    """Open the table under the first line that passes `is_header`, or yield None if no line does.
 
-    With `or_numbers`, rows of numbers are a table too, under any titles or none.
+    With `or_numbers`, rows of plain numbers also count as a table, with any header or none.
     """
     with open_text(path, limits.TABLE_BYTES) as file:
         try:

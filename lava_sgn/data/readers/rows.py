@@ -107,10 +107,7 @@ def _times(rows: Rows) -> tuple[list[str], NDArray[np.float64]]:
 
 
 def _group_rows(rows: Rows, names: list[str]) -> list[_ClipRows]:
-    """Group the rows into clips.
-
-    A new label, subject, view or split starts one. Empty cells change nothing.
-    """
+    """Group the rows into clips. A new label, subject, view or split starts one; an empty cell does not."""
     blank = [""] * len(names)
     clips: list[_ClipRows] = []
     current: dict[str, _ClipRows] = {}

@@ -180,7 +180,7 @@ def _read(
 
 
 def _settle_roles(rows: Rows, titles: dict[str, str]) -> None:
-    """Some titles mean different things in different tables, and only their cells can tell."""
+    """Resolve titles that mean different things in different tables, by looking at their cells."""
     facts = rows.facts
     if titles.get("split", "split") != "split" and {cell.lower() for cell in facts["split"]} - {
         "",

@@ -55,7 +55,7 @@ class Pose:
     score: float  # the probability that there is a person
     sharpness: float  # the mean peak of the limbs' heat maps, which furniture seldom brings to 0.5
     region: Region  # where to look in the next frame
-    proven: bool = False  # to be a person, by whoever follows it
+    proven: bool = False  # set by the Follower, if this is surely a person
 
 
 class BlazePose:

@@ -27,10 +27,7 @@ def lists_saved_poses(manifest: Path) -> bool:
 
 
 def rewrite_manifest(manifest: Path, copy: Path, targets: Mapping[Path, Path]) -> str:
-    """The manifest with each video replaced by its saved file.
-
-    A row may omit the suffix, or name a folder.
-    """
+    """The manifest with each video replaced by its saved file. A row may name a folder, or omit a suffix."""
     saved: dict[Path, list[Path]] = {}
     for video, target in targets.items():
         for name in (

@@ -1,7 +1,4 @@
-"""Joining tracklets, in each of which one body was tracked without a gap, into people.
-
-Furniture is dropped.
-"""
+"""Joining tracklets, the gapless tracks of single bodies, into people, and dropping false detections."""
 
 from collections.abc import Sequence
 from itertools import islice

@@ -25,9 +25,9 @@ _MANY_FEATURES, _ARRAY_NOISE = 16, 0.1
 
 
 class ShuffledScenes:
-    """Each epoch shows a scene for every labelled clip, `optimiser.repeats` times.
+    """Each epoch has one scene for every labelled clip, `optimiser.repeats` times.
 
-    A step's target is the label of the decoder's delay earlier, so that the network has seen what followed.
+    Targets lag by the decoder's delay, so that the network has seen what followed the moment that it labels.
     """
 
     fixed_shapes = True
@@ -49,7 +49,7 @@ class ShuffledScenes:
         # A brief action counts as much as a long one in the score, so its steps weigh more.
         lengths = train.lengths / paces(train)
         usual = np.array([np.median(lengths[labels == label]) for label in range(labels.max() + 1)])[labels]
-        doubt = np.minimum(2 * usual / lengths, 1) ** 2  # far longer than its class: probably a slip
+        doubt = np.minimum(2 * usual / lengths, 1) ** 2  # one far too long is probably mislabelled
         self.weights = np.append(np.sqrt(np.median(lengths) / lengths).clip(0.5, 2) * doubt, 1)
         self.is_handed = np.append(find_unmirrored(train, config.augment.mirror), False)
         self.size = config.optimiser.batch
@@ -64,7 +64,7 @@ class ShuffledScenes:
         scenes = Scene(*(np.stack(column) for column in zip(*drawn, strict=True)))
         poses = self._distort(self._blend(scenes), clips, scenes, rng)
         inputs = np.stack([self.encoding.restart().encode(frames) for frames in poses])
-        if len(self.encoder.means) >= _MANY_FEATURES:  # of a few, any one may hold the label
+        if len(self.encoder.means) >= _MANY_FEATURES:  # with few features, each may be essential
             kept = rng.random((len(inputs), len(self.encoder.means))) >= self.config.augment.hide
             inputs *= np.hstack([kept[:, first:end] for _, first, end in self.encoder.taps])[:, None, None]
         shows = scenes.shows[:, self.frames_per_step // 2 :: self.frames_per_step]
@@ -73,7 +73,7 @@ class ShuffledScenes:
         return inputs, labels, (weights / weights.sum()).astype(np.float32)
 
     def _draw_scene(self, clip: int, rng: np.random.Generator) -> Scene:
-        """Joined scenes show the actions in another order and company than the recordings happen to have."""
+        """A recorded scene or a joined one, which shows the actions in another order than the recordings."""
         live = self.config.live
         scenes = self.joined if self.recorded is None or rng.random() < live.joined else self.recorded
         return freeze_some(scenes.draw(clip, live.scene_steps * self.frames_per_step, rng), rng)

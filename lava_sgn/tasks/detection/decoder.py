@@ -14,21 +14,21 @@ Evidence = Annotated[float, Meta(gt=0, le=1e9)]
 
 
 class Decoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Page's cumulative sums, over scores whose last is that of nothing.
+    """A CUSUM test on each step's class scores, of which the last is that of no action.
 
-    Each action sums, from 0 up, by how much its score passes those of nothing and of the action under way.
-    It starts once the sum reaches its `start_evidence`, and is dated to when the sum last left 0. It ends in
-    the same way, by the sum of how far the best other score passes its own.
+    Each action accumulates its lead over both no action and the current action, and its sum never falls below
+    0. It starts once the sum reaches its `start_evidence`, and is dated to when the sum last left 0. It ends
+    in the same way, by accumulating the lead of the best other class.
     """
 
     delay_steps: Annotated[int, Meta(ge=0, le=256)]
-    """A step's scores are about the step that many earlier."""
+    """A step's scores describe the input of this many steps earlier."""
     start_evidence: tuple[Evidence, ...]
     end_evidence: Evidence
     most_a_step: Evidence
     """The most that one step adds to a sum, or takes from it."""
     caution: Annotated[float, Meta(ge=-1e9, le=1e9)]
-    """Added to the score of nothing."""
+    """A bias that is added to the score of no action."""
 
 
 class Decoding:
@@ -42,8 +42,10 @@ class Decoding:
         self._state = np.array([0, count - 1, 0])
 
     def decode(self, scores: NDArray[np.float64], last: bool = False) -> Any:
-        """For each event in (steps, classes) scores, a row: STARTED or ENDED, the action, its first step, one
-        past its last, the step that decided it, and each class's mean probability. `last` ends any action.
+        """Return a row for each event in (steps, classes) scores. `last` ends any action that is under way.
+
+        A row has STARTED or ENDED, the action, its first step, one past its last step, the step that decided
+        it, and each class's mean probability.
         """
         return _decode(
             scores, last, *self._settings, self._evidence, self._sums, self._since, self._shares, self._state
@@ -63,9 +65,10 @@ def _decode(
     shares: Any,
     state: Any,
 ) -> Any:
-    """The last of `sums` and `since` are for the end.
+    """Update the state in place.
 
-    `state` is the steps so far, the action and its start.
+    The last entries of `sums` and `since` are those of the test for an action's end. `state` holds the number
+    of steps so far, the current action and its start.
     """
     nothing, count = len(sums) - 1, 0
     events = np.empty((2 * len(scores) + 1, 5 + len(sums)))

@@ -1,4 +1,4 @@
-"""From frames to a live model's inputs, looking only backward."""
+"""The causal encoder from frames to a live model's inputs."""
 
 from typing import Annotated, Any
 
@@ -29,11 +29,11 @@ class StreamEncoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Frames are averaged into steps, described by features, standardised, and shown at several lags."""
 
     fps: Annotated[float, Meta(ge=0, le=1e9)]
-    """Of the training data, or 0 if that was not known."""
+    """The frame rate of the training data, or 0 if unknown."""
     frames_per_step: Annotated[float, Meta(ge=1 / _MOST_STEPS_PER_FRAME, le=_MOST_FRAMES_PER_STEP)]
-    """At that rate."""
+    """At the training data's frame rate."""
     landmarks: Annotated[tuple[Index, ...], Meta(max_length=64)]
-    """None where there is no skeleton. The features are then the frame's values."""
+    """Empty if there is no skeleton. The features are then the frame's values."""
     taps: Annotated[tuple[tuple[Annotated[int, Meta(ge=0, le=256)], Index, Index], ...], Meta(min_length=1)]
     """The input, piece by piece: a lag in steps, the first feature, and one past the last."""
     means: tuple[Finite, ...] = ()
@@ -48,14 +48,13 @@ class StreamEncoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return (self.fps or ASSUMED_FPS) / self.frames_per_step
 
     def frames_a_step_at(self, fps: float | None) -> float:
-        """Unless both rates are known, frames are taken to come as they did in training."""
+        """The frames per step at the rate `fps`. If either rate is unknown, it is as in training."""
         frames = self.frames_per_step * (fps / self.fps if fps and self.fps else 1)
         if not 1 / _MOST_STEPS_PER_FRAME <= frames <= _MOST_FRAMES_PER_STEP:
             least, most = self.steps_per_s / _MOST_STEPS_PER_FRAME, self.steps_per_s * _MOST_FRAMES_PER_STEP
             raise InputError(
                 f"The frame rate is {fps:g}, and this model takes {least:.2g} to {most:,.0f} frames a "
-                "second. "
-                "Correct it, or train a model at that rate."
+                "second. Correct it, or train a model at that rate."
             )
         return frames
 
@@ -90,7 +89,7 @@ class Encoding:
     def describe(self, frames: NDArray[np.float32]) -> Any:
         """(steps, features) for the steps that `frames` (frames, joints, dims) complete.
 
-        NaN is undetected.
+        An undetected joint is NaN.
         """
         step = self.ticks // self.step_ticks
         poses = features.resample(frames, self.ticks, self.step_ticks, self.last, self._partial)
@@ -100,7 +99,7 @@ class Encoding:
         return features.describe_poses(poses, step, self._bones, self._landmarks, self._before, self._size)
 
     def encode(self, frames: NDArray[np.float32]) -> NDArray[np.int8]:
-        """As `describe`, but the network's inputs, (steps, 1, channels)."""
+        """Like `describe`, but returns the network's inputs, (steps, 1, channels)."""
         step = self.ticks // self.step_ticks
         inputs: NDArray[np.int8] = features.write_inputs(
             self.describe(frames), step, *self._rounding, self._history
@@ -109,7 +108,7 @@ class Encoding:
 
 
 def measure_encoder(train: Dataset, settings: Live) -> StreamEncoder:
-    """With the rate, the landmarks and the scales that suit these labelled clips."""
+    """Choose the step rate, the landmarks and the scales that suit these labelled clips."""
     layout, fps = train.layout, train.usual_fps
     sample = range(0, len(train), 1 + len(train) // _MEASURED_CLIPS)
     tracks = [np.ascontiguousarray(train.tracks(clip)[0][:_MEASURED_FRAMES]) for clip in sample]
@@ -138,7 +137,7 @@ def measure_encoder(train: Dataset, settings: Live) -> StreamEncoder:
 
 
 def _choose_frames_per_step(train: Dataset, fps: float, settings: Live) -> float:
-    """Bodies move at a known pace. Other signals get as many steps to a typical action as a body has."""
+    """Skeletons of a known frame rate get a fixed step rate. Other data gets 24 steps per typical action."""
     if settings.steps_per_s:
         frames = (fps or ASSUMED_FPS) / settings.steps_per_s
     elif train.layout.bones and fps:
@@ -149,7 +148,7 @@ def _choose_frames_per_step(train: Dataset, fps: float, settings: Live) -> float
 
 
 def _count_features(landmarks: int, layout: Layout, dims: int) -> tuple[int, int, int]:
-    """Those of motion; those and the others of the landmarks; all."""
+    """The end indices of the motion features, of all the landmarks' features, and of all features."""
     if not landmarks:
         return 0, len(layout.joints) * dims, len(layout.joints) * dims
     brief = landmarks * (2 * dims + 1) + landmarks * (landmarks - 1) // 2

@@ -1,4 +1,4 @@
-"""One person's way through a live model: frames in, events out."""
+"""Running a live model on one person's frames: the encoder, the network and the decoder."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -36,7 +36,9 @@ class Coders(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def read_coders(model: Model) -> Coders:
     card = model.own_card
     if card.task != TASK:
-        raise InputError(f"{model.path} is no live model. Train one with --model live, or use predict_live.")
+        raise InputError(
+            f"{model.path} is not a live model. Train one with --model live, or use predict_live."
+        )
     with checking_card(model):
         return check_coders(card)
 
@@ -52,17 +54,14 @@ def check_coders(card: Card) -> Coders:
 
 
 class Timing:
-    """From a decoder's steps to the frames of one person, whose first has the number `first`."""
+    """Converts a decoder's steps to one person's frame numbers, which start at `first`."""
 
     def __init__(self, card: Card, step_ticks: int, first: int = 0) -> None:
         self.actions, self.step_ticks, self.first = card.classes[:-1], step_ticks, first
         self._announced = 0
 
     def to_events(self, decoded: Any, frames: int) -> list[Event]:
-        """`frames` have come in so far.
-
-        What was held still after the last of them is no part of an action.
-        """
+        """Convert the decoder's rows. Events are cut off at `frames`, the number received so far."""
         events = []
         for kind, action, *rest in decoded.tolist():
             start, end, decided = (int(step) * self.step_ticks for step in rest[:3])
@@ -92,7 +91,7 @@ class Scorer:
         )
 
     def closing_frames(self) -> Floats:
-        """Frames without a joint, which hold the last pose until the scores have caught up with it."""
+        """Empty frames for the end of a stream, which hold the last pose until the delayed scores are out."""
         return np.full((self._closing_frames, *self.encoding.last.shape), np.nan, np.float32)
 
     def advance(self, frames: Floats) -> Scores:
@@ -105,9 +104,9 @@ class Scorer:
         return np.asarray(self._stream.advance(inputs) * self._score_per_volt, np.float64)
 
     def run_to_end(self, frames: Floats) -> Iterator[Scores]:
-        """The scores of the last frames, in pieces.
+        """Yield the scores of a stream's last frames, in pieces.
 
-        A model in torch keeps no state, and takes all at once.
+        A torch model keeps no state between calls, so it takes all frames at once.
         """
         if self._stream is None:
             yield self.advance(np.concatenate([frames, self.closing_frames()]))
@@ -130,7 +129,7 @@ class Follower:
         return self._timing.first + self._frames
 
     def push(self, frames: Floats) -> list[Event]:
-        """The starts and ends that (frames, joints, dims) settle. An undetected joint is NaN."""
+        """Return the events that these (frames, joints, dims) decide. An undetected joint is NaN."""
         self._frames += len(frames)
         scores = self._scorer.advance(frames)
         if not len(scores) or not len(decoded := self._decoding.decode(scores)):
@@ -138,7 +137,7 @@ class Follower:
         return self._timing.to_events(decoded, self._frames)
 
     def finish(self, frames: Floats | None = None) -> list[Event]:
-        """As `push`, for the last frames, if there are more. Whatever goes on is ended."""
+        """Like `push`, for the stream's last frames, if any. An action that is under way is ended."""
         frames = self._scorer.closing_frames()[:0] if frames is None else frames
         self._frames += len(frames)
         decoded = [self._decoding.decode(scores) for scores in self._scorer.run_to_end(frames)]

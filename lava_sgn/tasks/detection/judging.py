@@ -1,4 +1,4 @@
-"""Setting a detector's events beside the labelled stretches of the same recordings."""
+"""Pairing a detector's events with the labelled stretches of the same recordings."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ def recordings_of(clips: Dataset) -> Dataset:
 
 
 def true_stretches(clips: Dataset) -> dict[str, list[Stretch]]:
-    """By the id of their recording."""
+    """The labelled stretches, by the id of their recording."""
     truth = defaultdict(list)
     for name, *stretch in zip(
         *(column.tolist() for column in (clips.recording_ids, clips.labels, clips.starts, clips.ends)),
@@ -31,9 +31,9 @@ def true_stretches(clips: Dataset) -> dict[str, list[Stretch]]:
 def to_judged(
     recordings: Dataset, index: int, truth: list[Stretch], events: Iterable[Event], fps: float
 ) -> Judged:
-    """A manifest does not say who acts, so one action that several people show at once is one detection.
+    """Pair one recording's events with its labels. `fps` is used if the recording has none.
 
-    `fps` is used if the recording has none.
+    A manifest does not say who acts, so one action that several people show at once is one detection.
     """
     found: list[Stretch] = []
     for event in sorted(events, key=lambda event: (event.label, event.start)):
@@ -50,7 +50,7 @@ def to_judged(
 
 
 def score_detector(detector: Detector, clips: Dataset, fps: float) -> Score:
-    """On the whole recordings of `clips`. `fps` is the rate of the model's training data, or 0."""
+    """Score on the whole recordings of `clips`. `fps` is the rate of the model's training data, or 0."""
     recordings, truth, judged = recordings_of(clips), true_stretches(clips), []
     with console.progress("Finding actions", len(recordings)) as advance:
         for index, name in enumerate(recordings.ids.tolist()):

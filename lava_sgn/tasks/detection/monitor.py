@@ -1,4 +1,4 @@
-"""A live model at work: on frames as they come, and on whole recordings, with the same answers."""
+"""Running a live model on a feed or on whole recordings, with the same answers."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -34,7 +34,7 @@ class Monitor:
         self._tracker = Tracker()
         self._people: dict[int, Follower] = {}
         self.frames = 0
-        """How many have come in."""
+        """The number of frames pushed so far."""
 
     def push(self, frame: ArrayLike | dict[str, Any] | None) -> list[Prediction]:
         """Take one frame: a pose (joints, dims), several, None, or anything else that a feed's line may hold.
@@ -62,7 +62,7 @@ class Monitor:
         return found
 
     def finish(self) -> list[Prediction]:
-        """End what is still going on, and forget everybody."""
+        """End any actions that are under way, and forget everybody."""
         people, self._people = self._people, {}
         self._tracker.last.clear()
         return [found for person, one in people.items() for found in self._predictions(person, one.finish())]
@@ -83,7 +83,7 @@ class LiveDetector(Detector):
         return [self._find_in(track, fps) for track in tracks]
 
     def _find_in(self, track: Track, fps: float | None) -> list[Event]:
-        """Gaps are emptied again, since they were filled from later frames. A long one starts a new state."""
+        """Undo the filling of gaps, which used later frames. After a long gap, the state starts afresh."""
         poses = (
             track.poses
             if track.seen.all()

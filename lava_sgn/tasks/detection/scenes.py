@@ -34,7 +34,7 @@ class Scenes:
         raise NotImplementedError
 
     def _times(self, frames: int, pace: float, rng: np.random.Generator) -> NDArray[np.float64]:
-        """From 0, at a random and varying pace."""
+        """The times of `frames` frames from 0, at a random and varying pace."""
         knots = self.speed * rng.uniform(-1, 1) + self.settings.warp * rng.uniform(-1, 1, _WARP_KNOTS)
         return _add_up_paces(frames, float(pace), knots)
 
@@ -75,7 +75,7 @@ def _find_rows(
 
 
 def _play(first: int, count: int, times: NDArray[np.float64], shows: int = -1) -> Scene:
-    """A track at those times. Before its start and after its end it stands still."""
+    """Play a track at the given times. Before its start and after its end it stands still."""
     rows, blend = _find_rows(first, count, times)
     return Scene(rows, blend, np.full(len(times), shows), np.zeros(len(times), bool))
 
@@ -93,7 +93,7 @@ def freeze_some(scene: Scene, rng: np.random.Generator) -> Scene:
 
 
 class RecordedScenes(Scenes):
-    """Most are around a given stretch, and the others anywhere in the recordings."""
+    """Scenes cut from recordings. Most lie around a given stretch, and the others anywhere."""
 
     def __init__(
         self,
@@ -154,7 +154,7 @@ class JoinedScenes(Scenes):
         return _play(first, count, times[times < count], clip)
 
     def _idling(self, clip: int, frames: int, rng: np.random.Generator) -> Scene:
-        """A movement that is like the clip's, but too slow, too brief, too small, or mixed with another."""
+        """Make up background movement from a clip: too slow, too brief, too small, or mixed with another."""
         (first, count), pace = self._track(clip, rng), self.paces[clip]
         length, start = int(frames * rng.uniform(0.1, 0.5)) + 1, count * rng.uniform(0, 0.7)
         kind, other = rng.integers(4), int(rng.integers(len(self.clips)))

@@ -9,7 +9,7 @@ from lava_sgn.results import ClassScore, Score
 
 
 class Stretch(NamedTuple):
-    """Frames from `start` up to `end`. A detection's label was first given once frame `announced` was in."""
+    """Frames from `start` up to `end`. For a detection, `announced` is the frame that decided its label."""
 
     label: str
     start: int
@@ -18,7 +18,7 @@ class Stretch(NamedTuple):
 
 
 class Judged(NamedTuple):
-    """One recording of the frames from `start` up to `end`, of which `fps` pass in a second."""
+    """The true and the detected stretches of one recording, whose frames run from `start` up to `end`."""
 
     start: int
     end: int
@@ -28,8 +28,10 @@ class Judged(NamedTuple):
 
 
 def score_detections(recordings: Sequence[Judged]) -> Score:
-    """A detection is right if it has the label of a true stretch that no other has taken, and their overlap
-    is at least half of their union. It is a false alarm if under a tenth of its frames are in any stretch.
+    """Score detections against the true stretches.
+
+    A detection is right if it has the label of a true stretch that no other has taken, and their overlap is
+    at least half of their union. It is a false alarm if under a tenth of its frames are in any stretch.
     """
     true, found, right = list[str](), list[str](), list[str]()
     delays: list[float] = []
@@ -97,7 +99,7 @@ def _overlapping_pairs(recording: Judged) -> list[tuple[float, int, int]]:
 
 
 def _match(recording: Judged, pairs: list[tuple[float, int, int]]) -> list[str]:
-    """The labels of the right detections. The best overlaps choose first."""
+    """The labels of the right detections. Pairs are matched greedily, from the largest overlap down."""
     taken: dict[int, int] = {}
     used = set()
     for share, truth, detection in sorted(pairs, reverse=True):

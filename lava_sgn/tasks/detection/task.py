@@ -75,14 +75,13 @@ class DetectionTask(LabelledTask):
             return []
         return [
             f"The data does not give its frame rate, so seconds and watts assume {ASSUMED_FPS:g} frames a "
-            "second, "
-            "and the model cannot adapt to another rate. Add a column `fps` to a manifest."
+            "second, and the model cannot adapt to another rate. Add a column `fps` to a manifest."
         ]
 
     def objective(self, train: Dataset, config: Config, card: Card) -> Objective:
         learned, validation = set_aside(train, config.live.validation)
         if validation is None and train.recordings is not None and config.live.validation:
-            console.note("There are too few stretches to tune the decoder on some, so all are trained on.")
+            console.note("There are too few stretches to keep some for tuning the decoder. Training on all.")
         return ShuffledScenes(learned, config, card, card.read_task_data(Coders))
 
     def finish(self, module: "nn.Module", train: Dataset, config: Config, card: Card) -> Card:
@@ -105,7 +104,7 @@ class DetectionTask(LabelledTask):
         return recordings_of(clips)
 
     def encode_chunks(self, model: Model, passes: Dataset) -> Iterator[Encoded]:
-        """Each person of each recording alone, since their lengths differ. None is shorter than a step."""
+        """Encode each person of each recording separately, since their lengths differ."""
         check_dims(model, passes.name, passes.dims)
         card, encoder = model.own_card, model.own_card.read_task_data(Coders).encoder
         for index, fps in enumerate(passes.fps):
@@ -135,10 +134,7 @@ class DetectionTask(LabelledTask):
     def outputs(
         self, model: Model, clips: Dataset, advance: Callable[[int], None] | None = None
     ) -> NDArray[np.float64]:
-        """(clips, classes): the mean of each clip's scores over its steps and people.
-
-        The last is nothing's.
-        """
+        """(clips, classes): mean scores over each clip's steps and people. The last class is no action."""
         check_dims(model, clips.name, clips.dims)
         coders, means = model.own_card.read_task_data(Coders), []
         for index, fps in enumerate(clips.fps):

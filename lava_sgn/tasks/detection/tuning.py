@@ -1,4 +1,4 @@
-"""Setting the decoder on recordings that the network was not trained on."""
+"""Choosing the decoder's thresholds."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,9 +27,10 @@ _IDLE_RECORDINGS, _IDLE_FRAMES = 16, 20_000
 
 
 def set_aside(train: Dataset, share: float) -> tuple[Dataset, Dataset | None]:
-    """The stretches to train on, and those of evenly spread recordings that no class needs.
+    """Split off evenly spread recordings for tuning the decoder. Every class keeps a training stretch.
 
-    A handful of stretches would set the decoder by chance, and be missed in training. So then none is.
+    If they would hold only a few stretches, none is split off: the tuning would fit noise, and training would
+    miss them.
     """
     if train.recordings is None or not share:
         return train, None
@@ -53,7 +54,10 @@ def set_aside(train: Dataset, share: float) -> tuple[Dataset, Dataset | None]:
 def usual_decoder(
     train: Dataset, actions: tuple[str, ...], encoder: StreamEncoder, settings: Live
 ) -> Decoder:
-    """An action that lasts longer needs more evidence. A network that never saw real idling needs caution."""
+    """The default decoder.
+
+    Longer actions need more evidence. A network that was trained without real background gets more caution.
+    """
     steps = train.lengths / np.array([encoder.frames_a_step_at(fps) for fps in train.fps])
     lengths = np.array([np.median(steps[train.labels == action]) for action in actions])
     typical, most, caution = _USUAL_WITHOUT_IDLING if train.recordings is None else _USUAL
@@ -64,10 +68,11 @@ def usual_decoder(
 
 
 def tune_decoder(model: Model, coders: Coders, validation: Dataset) -> Decoder:
-    """The caution and the evidence that give the best F1, less a tenth for each false alarm a minute beyond
-    one, and as much for each quarter of a second of delay beyond one second or the usual decoder's.
+    """Search for the caution and the evidence that give the best penalised F1 on `validation`.
 
-    Each move away from the usual decoder must gain half a stretch, since less may be chance.
+    The penalty is 0.1 for each false alarm per minute beyond one. It is as much for each quarter of a second
+    of delay beyond one second, or beyond the default decoder's delay if that is longer. Each step away from
+    the default must also gain half a stretch, since less may be chance.
     """
     recordings, truth = validation.recordings, true_stretches(validation)
     assert recordings is not None
@@ -108,9 +113,9 @@ def tune_decoder(model: Model, coders: Coders, validation: Dataset) -> Decoder:
 
 
 def limit_leniency(model: Model, coders: Coders, train: Dataset) -> Coders:
-    """A caution below 0 may take at most a third of the usual lead of nothing, where that leads.
+    """Limit a negative caution to a third of the median lead of no action, in the steps where it leads.
 
-    Otherwise a network that is unsure of its idling would never end an action.
+    Otherwise a network that is unsure of the background would never end an action.
     """
     if (recordings := train.recordings) is None:
         return coders
@@ -124,7 +129,7 @@ def limit_leniency(model: Model, coders: Coders, train: Dataset) -> Coders:
 
 
 def lower_evidence(model: Model, coders: Coders, train: Dataset) -> Decoder:
-    """Without validation recordings: no action needs over a third of what its usual training clip gives."""
+    """Without validation recordings, cap each action's evidence at a third of its median training clip's."""
     decoder, needed = coders.decoder, []
     for index, action in enumerate(model.own_card.classes[:-1]):
         own, given = np.flatnonzero(train.labels == action), []

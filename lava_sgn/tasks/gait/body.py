@@ -1,4 +1,4 @@
-"""The build and the movement of a walker in a few figures, and what the training walks were like."""
+"""Measuring a walker's build and movement, and their plausible ranges in the training walks."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -20,7 +20,7 @@ _SMOOTHED_FRAMES = 5
 
 
 class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Of the figures of a `Walker`. In brackets is the extreme of KGBD's 372 training walks."""
+    """Bounds on a `Walker`'s measures. In brackets is the extreme of KGBD's 372 training walks."""
 
     jitter: Figure = 0.35  # (0.25)
     wobble: Figure = 0.2  # (0.15)
@@ -37,7 +37,7 @@ class Body(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The median training walker."""
 
     radius: Length
-    """As a `Walker`'s, in the model's unit of length; 0 if the model is blind to size."""
+    """Like `Walker.radius`, in the model's unit of length. 0 if the model ignores size."""
     bones: tuple[Length, ...] = ()
     """Their lengths, where they are known."""
     limits: Limits = Limits()
@@ -93,7 +93,7 @@ def measure_walker(poses: Floats, layout: Layout) -> Walker:
 
 
 def measure_body(walks: Dataset, keeps_size: bool) -> Body:
-    """The limits are widened where these walks need it, as with a noisy sensor or a view from the front."""
+    """Measure the median walker. The limits are widened if these walks need it, as with a noisy sensor."""
     some = range(0, len(walks), 1 + len(walks) // _MOST_WALKS)
     walkers = [measure_walker(walks.tracks(walk)[0], walks.layout) for walk in some]
     bones = tuple(float(f"{length:.4g}") for length in np.median([walker.bones for walker in walkers], 0))
@@ -111,7 +111,7 @@ def measure_body(walks: Dataset, keeps_size: bool) -> Body:
 
 
 def infer_body(card: Card) -> Body:
-    """For a card of format version 1, from the means and deviations by which it standardises its input."""
+    """Estimate the Body for a card of format version 1, from the means and deviations of its inputs."""
     signals, layout = card.preprocess.signals, card.layout
     means, deviations = np.reshape([signals.means, signals.deviations], (2, len(layout.joints), -1))
     ends = np.cumsum([1 if part == "length" else card.dims for part in signals.shape])
@@ -133,7 +133,7 @@ def _usual_limits(dims: int) -> Limits:
 
 
 def _root_mean_square(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Of the lengths of (frames, joints, dims), for each frame."""
+    """For each frame of (frames, joints, dims), the RMS length of its vectors."""
     return np.asarray(np.sqrt(np.square(vectors).sum(2).mean(1)))
 
 
@@ -146,7 +146,7 @@ def _measure_upright(poses: NDArray[np.float64], layout: Layout) -> float:
 
 
 def _measure_stride(centred: NDArray[np.float64], layout: Layout) -> float:
-    """Of the pair of leg joints that swings most; in a layout without legs, of any joint by itself."""
+    """The swing of the pair of leg joints that swings most, or of any one joint in a layout without legs."""
     left, right = np.array(_leg_pairs(layout), np.intp).reshape(-1, 2).T
     paths = centred[:, left] - centred[:, right] if len(left) else centred
     recent = np.lib.stride_tricks.sliding_window_view(paths, min(_SMOOTHED_FRAMES, len(paths)), 0)

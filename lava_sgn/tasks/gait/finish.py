@@ -35,7 +35,7 @@ _COPY_SIZES = (0.6, 1.4)
 
 @torch.no_grad()
 def finish(model: nn.Module, train: Dataset, settings: Recognition, card: Card) -> Card:
-    """The threshold is calibrated on the validation people, or without any, by cross-fitting."""
+    """Solve the last layer, and calibrate the threshold on validation people, or else by cross-fitting."""
     taught, held = split_people(train, settings.validation)
     recogniser, strangers = card.read_task_data(Recogniser), None
     _settle_norms(model, taught, card)
@@ -87,9 +87,10 @@ class _Group(msgspec.Struct):
 
 
 def _measure_groups(model: nn.Module, walks: Dataset, card: Card) -> list[_Group]:
-    """Each person also counts as another, mirrored and of another size.
+    """Divide the people into groups, and measure each group's features.
 
-    Otherwise people who are all shorter or taller than those of training would look alike.
+    Each person also gets a mirrored and resized copy, which counts as another person. Otherwise people who
+    are all shorter or taller than those of training would look alike.
     """
     names, person = np.unique(walks.labels, return_inverse=True)
     sizes = np.random.default_rng(0).permutation(np.linspace(*_COPY_SIZES, len(names)))[person]
@@ -109,7 +110,7 @@ def _measure_groups(model: nn.Module, walks: Dataset, card: Card) -> list[_Group
 
 
 def _cross_fit(groups: list[_Group], outputs: int, shrinkage: float, unit_windows: bool) -> PairDistances:
-    """From the distances between every two groups, under a last layer that is solved on the other groups."""
+    """Fit the distances between every two groups, with a last layer that is solved on the other groups."""
     people = np.concatenate([group.people for group in groups])
     group_of = np.repeat(np.arange(len(groups)), [len(group.people) for group in groups])
     matrix = np.full((len(people), len(people)), np.nan)
@@ -135,7 +136,7 @@ def _by_window(
     card: Card,
     copy_sizes: NDArray[np.float64] | None = None,
 ) -> NDArray[np.float64]:
-    """(walks, windows, values), on the windows that a walk is recognised by; or on their mirrored copies."""
+    """Apply `compute` to each walk's windows, or to mirrored copies of them: (walks, windows, values)."""
     count, device = card.read_task_data(Recogniser).windows, next(model.parameters()).device
     windows, size = even_windows(walks, card.preprocess.frames, count), -(-_WINDOWS_AT_ONCE // count)
     values = []

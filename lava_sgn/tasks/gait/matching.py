@@ -1,4 +1,4 @@
-"""The distance beyond which a walk is nobody's in a gallery."""
+"""Choosing the distance beyond which a walker is unknown."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,7 @@ def choose_threshold(
     threshold: float | None = None,
     false_accept_rate: float | None = None,
 ) -> tuple[float, float | None]:
-    """The threshold, given or for that rate, and the rate to expect of it, if the model was calibrated."""
+    """Return the threshold, and its expected false-accept rate, or None if the model is not calibrated."""
     recogniser = model.own_card.read_task_data(Recogniser)
     expected = recogniser.expected_pairs
     if expected is None:

@@ -14,17 +14,17 @@ from lava_sgn.tasks.gait.strangers import PairDistances, guess_pairs
 
 
 class Recogniser(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """Nothing in it is one person's: it holds medians and quantiles over all who were trained on."""
+    """A gait model's `task_data`. It holds only statistics of the training people, and no one's own data."""
 
     windows: Windows
     """How many windows a walk's embedding is the mean of."""
     unit_windows: bool = False
-    """Each window is brought to unit length before that mean, so that a badly tracked one weighs no more."""
+    """Whether each window is scaled to unit length first, so that a badly tracked one cannot dominate."""
     body: Body | None = None
     strangers: PairDistances | None = None
-    """Between people whom the last layer was not fitted on."""
+    """The distances between people whom the last layer was not fitted on."""
     unknown_distance: Annotated[float, msgspec.Meta(ge=0, le=2.001)] | None = None
-    """All that format version 1 has: nine walks in ten had another of their person's within this distance."""
+    """Format version 1's threshold: nine walks in ten had another of the same person within this distance."""
 
     @property
     def expected_pairs(self) -> PairDistances | None:

@@ -13,7 +13,7 @@ from sim.simulate import simulate
 
 
 def gait_pictures(model: Model, inputs: Integers) -> Iterator[tuple[str, Picture]]:
-    """The paper's scalograms, with morl for a model that has no stream; and gait-edge's wavelet spikes."""
+    """Draw the paper's scalograms, and gait-edge's wavelet spikes. A model without wavelets gets morl."""
     card, settings = model.own_card, model.config.gait
     joints, frames = card.layout.joints, card.preprocess.frames
     wavelet = "morl" if settings.wavelet == "none" else settings.wavelet

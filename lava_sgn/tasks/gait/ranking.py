@@ -1,4 +1,4 @@
-"""How well the nearest walks of a gallery name the person of each probe."""
+"""Rank-1, rank-5 and mAP of probe walks against a gallery."""
 
 import re
 from typing import Any
@@ -30,7 +30,7 @@ def ranked(distances: NDArray[np.float64], same: NDArray[np.bool_]) -> NDArray[n
 
 
 def rank(vectors: NDArray[np.float64], walks: Dataset) -> dict[str, Any]:
-    """The figures of `walks`, of which each has a vector. CASIA-B is scored by its own protocol."""
+    """Score `walks`, given a vector for each. CASIA-B is scored by its own protocol."""
     probe, gallery = walks.splits == "probe", walks.splits == "gallery"
     distances = cdist(vectors[probe], vectors[gallery])
     same = walks.labels[probe, None] == walks.labels[gallery]

@@ -1,4 +1,4 @@
-"""Which clips are no walk of a plausible body. Their embeddings mean nothing, and may match anybody's."""
+"""Refusing clips that do not show a plausible body walking, since their embeddings may match anybody's."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from netx_export.errors import InputError
 
 
 def find_refusals(walks: Dataset, card: Card) -> NDArray[np.str_]:
-    """For each clip, why it is refused and what to do, or "". If all are refused, so is the call."""
+    """For each clip, why it is refused and what to do, or "". Raise if all clips are refused."""
     if walks.dims != card.dims:
         raise InputError(
             f"{walks.name} has {walks.dims}D poses, but the model was trained on {card.dims}D poses."
@@ -32,7 +32,7 @@ def check_some_are_left(walks: Dataset, reasons: NDArray[np.str_]) -> None:
 
 
 def announce_refusals(walks: Dataset, reasons: NDArray[np.str_]) -> dict[str, str]:
-    """The reasons by clip."""
+    """Print a note on the refused clips, and return their reasons by id."""
     refused = {clip: why for clip, why in zip(walks.ids.tolist(), reasons.tolist(), strict=True) if why}
     if refused:
         console.note(f"Refused: {count_names(list(refused), 'clip')}.")

@@ -1,4 +1,4 @@
-"""Scoring gait models on gallery and probe, beside what bone lengths alone can do."""
+"""Scoring gait models on gallery and probe, with bone lengths as a baseline."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""How near different people's walks come to each other, and so how often a stranger is given a name."""
+"""The distribution of distances between different people's walks, which gives the false-accept rate."""
 
 from itertools import pairwise
 from typing import Annotated
@@ -22,15 +22,15 @@ _NEAR_SHARE, _CHANCE = 0.05, 1e-3
 
 
 class PairDistances(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Of the pairs of walks by different people, each of `shares` lies within its entry of `distances`.
+    """The cumulative distribution of the distance between two people's walks.
 
-    Between the entries the share is a power of the distance.
+    The fraction `shares[i]` of pairs lie within `distances[i]`. Between the entries it follows a power law.
     """
 
     distances: tuple[Annotated[float, msgspec.Meta(gt=0, le=2.001)], ...]
     shares: tuple[Annotated[float, msgspec.Meta(gt=0, le=1)], ...]
     independence: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0
-    """A person's n walks are alike, and attract as many strangers as n to this power of unrelated ones."""
+    """One person's n enrolled walks are alike, and so count as n to this power of independent ones."""
 
     def __post_init__(self) -> None:
         rising = all(a <= b for values in (self.distances, self.shares) for a, b in pairwise(values))
@@ -78,7 +78,7 @@ def fit_pairs(matrix: NDArray[np.float64], people: NDArray[np.str_]) -> PairDist
 
 
 def _measure_independence(near: NDArray[np.bool_], people: NDArray[np.str_]) -> float:
-    """From how many of a person's walks a stranger's walk is near, when it is near any."""
+    """Estimate `independence` from how many of a person's walks a stranger is near, if near any."""
     names = np.unique(people)
     reached = sum(int(near[:, people == name].any(1).sum()) for name in names)
     if len(names) == len(people) or not reached:
@@ -100,9 +100,9 @@ def guess_pairs(unknown_distance: float) -> PairDistances:
 def fit_if_crowded(
     expected: PairDistances, embeddings: NDArray[np.float64], people: NDArray[np.str_]
 ) -> PairDistances | None:
-    """The gallery's own distances, if its people are more alike than chance allows under `expected`.
+    """Fit the gallery's own distances, if its people are significantly more alike than `expected`.
 
-    That happens with people or a sensor unlike those of training, and strangers are then as alike.
+    That happens with people or a sensor unlike those of training, and strangers are then more alike too.
     """
     step = 1 + len(people) // MOST_WALKS
     embeddings, people = embeddings[::step], people[::step]

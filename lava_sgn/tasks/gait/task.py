@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from torch import nn
 
 _CURVE_WINDOWS = 2
-"""Of each walk, for the validation figure of an epoch."""
+"""The windows per walk with which each epoch's validation score is computed."""
 
 
 class GaitTask(PoseTask):
@@ -64,7 +64,7 @@ class GaitTask(PoseTask):
         found = super().remarks(config, card)
         if card.preprocess.normalisation != config.preprocess.normalisation:
             found.append(
-                "The poses are 2D, so each is scaled to one size: in an image, size is only distance."
+                "The poses are 2D, so each is scaled to one size: in an image, size depends on the camera."
             )
         return found
 
@@ -95,13 +95,13 @@ class GaitTask(PoseTask):
         return self.embed_windows(model, self.cut(clips, model.own_card), advance)
 
     def outputs_with_progress(self, model: Model, clips: Dataset) -> NDArray[np.float64]:
-        """NaN for a clip that is no walk of a plausible body."""
+        """A refused clip's outputs are NaN."""
         outputs, reasons = self.embed(model, clips)
         announce_refusals(clips, reasons)
         return outputs
 
     def embed(self, model: Model, clips: Dataset) -> tuple[NDArray[np.float64], NDArray[np.str_]]:
-        """The `outputs`, NaN where a clip is refused, and for each clip why it is, or ""."""
+        """Return the `outputs`, NaN for a refused clip, and the reason for each refusal, or ""."""
         reasons = find_refusals(clips, model.own_card)
         outputs = super().outputs_with_progress(model, clips)
         outputs[reasons != ""] = np.nan
@@ -110,7 +110,7 @@ class GaitTask(PoseTask):
     def embed_windows(
         self, model: Model, windows: Dataset, advance: Callable[[int], None] | None = None
     ) -> NDArray[np.float64]:
-        """Of walks that are cut already, as they are."""
+        """Embed walks that are already cut into windows, without converting their unit."""
         unit_windows, parts = model.own_card.read_task_data(Recogniser).unit_windows, []
         for chunk in self.encode_chunks(model, windows):
             outputs = model.outputs(chunk.inputs)
@@ -122,10 +122,10 @@ class GaitTask(PoseTask):
         return np.concatenate(parts)
 
     def score(self, models: Sequence[Model], datasets: Sequence[Dataset]) -> Score:
-        """Several models' embeddings are joined end to end. A refused probe counts as wrong."""
+        """An ensemble's embeddings are concatenated. A refused probe counts as wrong."""
         checks.check_gallery_and_probe(datasets[0])
         tests, card = [tested_clips(dataset) for dataset in datasets], models[0].own_card
-        if not card.digest:  # Training asks after every epoch.
+        if not card.digest:  # still in training, which validates after every epoch
             windows = even_windows(_in_model_unit(tests[0], card), card.preprocess.frames, _CURVE_WINDOWS)
             return Score(**rank(unit_length(self.embed_windows(models[0], windows)), tests[0]))
         embeddings = []

@@ -1,4 +1,4 @@
-"""Bringing walks to a model's unit of length, which the size of a human body gives away."""
+"""Converting walks to a model's unit of length, which is inferred from the size of the body."""
 
 import math
 from dataclasses import replace
@@ -11,11 +11,11 @@ from lava_sgn.tasks.gait.body import measure_radius
 
 _METRES_PER_UNIT = (1.0, 0.0254, 0.01, 0.001)
 _HUMAN_RADIUS_M = (0.31, 0.78)
-"""What the median of any group of people has, in any layout. The range tells inches from centimetres."""
+"""The range of any group's median radius, in any layout. It is narrow enough to tell inches from cm."""
 SIZES = (0.5, 1.5)
-"""The smallest and the largest body that is believed, as a multiple of the median training walker."""
+"""The smallest and the largest plausible body, as multiples of the median training walker."""
 _LIKELIEST_SIZE = 0.83
-"""Midway from a small child to a giant, which is how inches and centimetres are told apart."""
+"""Midway from a small child to a giant. If both inches and cm fit, the one nearer to this is chosen."""
 
 
 def find_factor(radius: float, usual_radius: float, dims: int) -> float | None:
@@ -42,7 +42,7 @@ def measure_radii(walks: Dataset) -> list[float]:
 
 
 def convert_units(walks: Dataset, usual_radius: float) -> Dataset:
-    """Each walk is converted by itself. One of an implausible size stays as it is."""
+    """Convert each walk separately. One of an implausible size is left as it is."""
     if not usual_radius:
         return walks
     factors = np.array(

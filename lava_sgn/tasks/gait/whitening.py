@@ -30,7 +30,7 @@ class Scatter:
     sums: NDArray[np.float64]
     products: NDArray[np.float64]
     within: NDArray[np.float64]
-    """Of the products of the differences from the person's mean."""
+    """The sum of the outer products of each walk's difference from its person's mean."""
 
     def __add__(self, other: "Scatter") -> "Scatter":
         return Scatter(
@@ -39,7 +39,7 @@ class Scatter:
 
 
 def measure_scatter(features: NDArray[np.float64], people: NDArray[np.str_]) -> Scatter:
-    """Of features (walks, windows, n)."""
+    """Measure the scatter of (walks, windows, n) features."""
     walks, person = features.mean(1), np.unique(people, return_inverse=True)[1]
     centres = np.stack([walks[person == index].mean(0) for index in range(person.max() + 1)])
     among_windows = _products(features - walks[:, None]) / features.shape[1]

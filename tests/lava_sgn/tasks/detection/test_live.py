@@ -253,7 +253,7 @@ def test_bad_frames_and_models(live_net, poses, edge_run):
         predict(live_net, poses[..., :2])
     with pytest.raises(InputError, match="has 14 joints"):
         Monitor(live_net).push(poses[0, 1:])
-    with pytest.raises(InputError, match="is no live model"):
+    with pytest.raises(InputError, match="is not a live model"):
         Monitor(edge_run)
 
 
