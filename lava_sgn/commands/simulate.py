@@ -61,7 +61,7 @@ def simulate(
     for node in network.populations:
         neurons, spikes = node.sites * node.channels, int(activity.events[node.name].sum())
         rate, graded = (
-            spikes / (neurons * activity.steps * activity.runs),
+            spikes / (neurons * activity.total_steps),
             not network.emits_spikes(node.name),
         )
         rows.append(LayerSpikes(name=node.name, neurons=neurons, spikes=spikes, rate=rate, graded=graded))
@@ -71,7 +71,7 @@ def simulate(
         backend=backend,
         clips=len(workload.ids),
         runs=len(workload.owners),
-        steps=activity.runs * activity.steps // len(workload.owners),
+        steps=activity.total_steps // len(workload.owners),
         seconds=seconds,
         clips_per_s=len(workload.ids) / seconds,
         layers=rows,

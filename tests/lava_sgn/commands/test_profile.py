@@ -12,10 +12,11 @@ from lava_sgn.cli.app import app
 from lava_sgn.data.synthetic import write_actions
 from netx_export.files import write
 from netx_export.network import Network
-from netx_export.nodes import READOUT, Cuba, Input, Population, Projection, same_site
+from netx_export.nodes import Cuba, Input, Population, Projection, same_site
 from tests.arrays import bursts, two_branches
 from tests.netx_files import cuba, dense, save_layers
 from tests.pages import Page
+from tests.random_networks import READOUT
 
 MARKUP = "<img src=x onerror=alert(1)>"
 SMALL = {"edge.encoder": 8, "edge.graph": [8], "edge.body": [24]}
