@@ -23,7 +23,3 @@ class Activity:
     @property
     def total_steps(self) -> int:
         return self.passes * self.steps
-
-    @property
-    def runs(self) -> int:
-        return self.passes

@@ -23,7 +23,6 @@ BIAS_MAX = 2**12 - 1
 DELAY_MAX = 62
 SUM_MAX, THRESHOLD_MAX = 2**15 - 1, 2**17 - 1
 """The widths that Lava declares for Loihi: a neuron's drive in one step, and its threshold."""
-NEVER_FIRES = 2**18 - 1
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,8 @@ class Cuba:
     u = tz(u * (4096 - current_decay)) + (drive << 6)                 wraps at 24 bits, once
     v = clip(tz(v * (4096 - voltage_decay)) + u + (bias << 6))        saturates at +-(2^23 - 1)
     spike = v > (threshold << 6), and then v = 0
+
+    A readout has a threshold of THRESHOLD_MAX, which its weights cannot reach, so that it never fires.
     """
 
     current_decay: int
@@ -63,13 +64,6 @@ class SigmaDelta:
 @dataclass(frozen=True)
 class Relay:
     """No state and no threshold: emits drive + bias as a graded value."""
-
-
-READOUT = Cuba(current_decay=DECAY_UNIT, voltage_decay=0, threshold=NEVER_FIRES)
-"""A neuron that cannot fire, so that its last voltage is the sum of its drive over the clip.
-
-It is the readout of format 1. Newer ones have a threshold of THRESHOLD_MAX, which their weights cannot reach.
-"""
 
 
 @dataclass(frozen=True)
