@@ -1,4 +1,4 @@
-"""Arrays that are no skeleton, and small graphs for them."""
+"""Arrays without a skeleton, and small graphs for them."""
 
 import numpy as np
 

@@ -26,7 +26,7 @@ INPUT_BITS, INPUT_UNIT = 8, 32
 class Preprocess(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     steps: Annotated[int, msgspec.Meta(ge=0, le=1024)] = 16
     frames_per_step: Annotated[int, msgspec.Meta(ge=0, le=64)] = 1
-    """For arrays that are no skeleton, this and `steps` may be 0, which leaves them to the clips' length."""
+    """For arrays without a skeleton, this and `steps` may be 0, which leaves them to the clips' length."""
     history: Annotated[int, msgspec.Meta(ge=0, le=256)] = 4
     """Earlier frames that each step is shown besides its own."""
     wrap: bool = False
@@ -122,7 +122,7 @@ def encode(
     """
     poses, owners, values = poses_and_cues(dataset, settings, times, distortion)
     if settings.signals:
-        return Encoded(settings.signals.encode(poses, _parents(dataset.layout), INPUT_UNIT), owners)
+        return Encoded(settings.signals.encode(poses, dataset.layout.parent_indices, INPUT_UNIT), owners)
     inputs = np.empty((len(poses), settings.steps, poses.shape[2], settings.channels(dataset.dims)), np.int8)
     scales = np.array(settings.scales, np.float32)
     shown = np.arange(-settings.history, settings.frames)
@@ -151,7 +151,7 @@ def poses_and_cues(
     distortion: Distortion | None = None,
 ) -> tuple[Floats, NDArray[np.intp], dict[Cue, Floats]]:
     """As `normalised_poses`, with the values of each cue. No distortion changes pace or direction."""
-    layout, parents, shown = dataset.layout, _parents(dataset.layout), settings.cues.shown
+    layout, parents, shown = dataset.layout, dataset.layout.parent_indices, settings.cues.shown
     owners, people = np.nonzero(dataset.spans[..., 1])
     start, length = dataset.spans[owners, people].T[..., None]
     even = 0.5 + settings.coverage * np.linspace(-0.5, 0.5, settings.frames)
@@ -190,7 +190,7 @@ def _orient(
     """Distort each body, and turn them all together until the first faces the camera."""
     passes, _, _, dims = bodies[0].shape
     if distortion is not None:
-        sides = _parents(layout), _mirror_of(layout), int(up_axis(layout) == 0)
+        sides = layout.parent_indices, layout.mirror_indices, int(up_axis(layout) == 0)
         for index, poses in enumerate(bodies):
             drawn = owners - index  # a partner has the bones and the noise of another clip
             changes = distortion.bone_scales[drawn], distortion.mirrored[owners], distortion.noise[drawn]
@@ -205,7 +205,7 @@ def _orient(
 
 def with_scales(dataset: Dataset, settings: Preprocess) -> Preprocess:
     """`settings` with the scales that bring these clips' streams and cues to a root mean square of 32."""
-    sample, parents = dataset.take(slice(None, None, 1 + len(dataset) // 1024)), _parents(dataset.layout)
+    sample, parents = dataset.take(slice(None, None, 1 + len(dataset) // 1024)), dataset.layout.parent_indices
     poses, _ = normalised_poses(sample, msgspec.structs.replace(settings, cues=Cues()))
     if settings.signals:
         return msgspec.structs.replace(settings, signals=settings.signals.measured(poses, parents))
@@ -264,20 +264,8 @@ def _recipe(layout: Layout, settings: Preprocess) -> tuple[Integers, Integers, I
         raise InputError(
             f"preprocess.landmarks needs {LANDMARKS} joints from 0 to {joints - 1}, or none at all."
         )
-    return _parents(layout), np.array(chosen, np.int64), np.array(codes)
+    return layout.parent_indices, np.array(chosen, np.int64), np.array(codes)
 
 
 def _sides(layout: Layout) -> Integers:
     return np.array([layout.indices(pair) for pair in (layout.hips, layout.shoulders) if pair])
-
-
-def _parents(layout: Layout) -> NDArray[np.int64]:
-    """A root is its own parent, so that its bone is zero."""
-    return np.array([joint if parent < 0 else parent for joint, parent in enumerate(layout.parents)])
-
-
-def _mirror_of(layout: Layout) -> NDArray[np.int64]:
-    other = np.arange(len(layout.joints))
-    for pair in layout.mirror:
-        other[layout.indices(pair)] = layout.indices(pair[::-1])
-    return other

@@ -11,7 +11,7 @@ from lava_sgn.card import Card, InputShape
 from lava_sgn.config import Config
 from lava_sgn.data.augment import random_distortion, random_times
 from lava_sgn.data.dataset import Dataset
-from lava_sgn.data.handedness import handed_classes
+from lava_sgn.data.handedness import find_unmirrored
 from lava_sgn.data.needed_cues import find_cues
 from lava_sgn.data.preprocess import INPUT_UNIT, Encoded, Preprocess, encode, with_scales
 from lava_sgn.stored.model import Model
@@ -49,10 +49,7 @@ class ActionTask(PoseTask, Classification):
 
     def augmenter(self, train: Dataset, config: Config, card: Card) -> Augmenter:
         settings, frames = config.augment, card.preprocess.frames
-        handed = sorted(handed_classes(train)) if settings.mirror and train.layout.mirror else []
-        if handed:
-            console.note(f"Not mirrored, since left and right seem to matter: {', '.join(handed)}.")
-        is_handed = np.isin(train.labels, handed)
+        is_handed = find_unmirrored(train, settings.mirror)
 
         def augment(clips: NDArray[np.intp], rng: np.random.Generator) -> Encoded:
             chosen, times = train.take(clips), random_times(len(clips), frames, settings, rng)

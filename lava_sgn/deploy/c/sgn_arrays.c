@@ -1,4 +1,4 @@
-/* From a clip that is no skeleton, of graded values or of spikes, to the network's inputs. */
+/* From a clip without a skeleton, of graded values or of spikes, to the network's inputs. */
 #include <math.h>
 
 #include "model_tables.h"

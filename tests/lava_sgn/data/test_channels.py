@@ -1,4 +1,4 @@
-"""Clips that are no skeleton, from files and from memory."""
+"""Clips without a skeleton, from files and from memory."""
 
 import numpy as np
 import pytest

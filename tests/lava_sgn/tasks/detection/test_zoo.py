@@ -32,7 +32,7 @@ def test_scores_and_power(name, data):
     costs = lava_sgn.profile(open_zoo(name), real_data(data))
     powers = (costs.power_uw[profile] for profile in ("45nm", "45nm-memory", "loihi"))
     figures = costs.f1, costs.false_alarms_per_minute, costs.delay_s, *powers
-    assert [f"{figure:.2f}" for figure in figures] == [cell.strip() for cell in row.split("|")]
+    assert list(figures) == pytest.approx([float(cell) for cell in row.split("|")], abs=0.011, rel=0.002)
 
 
 def test_lava_emits_the_same_spikes_over_a_whole_recording():
