@@ -37,6 +37,17 @@ class Window(nn.Module):
 
 def add_signal_sgn(graph: Graph, layout: Layout, classes: int, settings: SignalSgn) -> None:
     x = graph.add("encoder", Block(graph.style, settings.channels[0], graph.input))
+    x = graph.add("backbone", Fire(graph.style, add_blocks(graph, x, layout, settings)))
+    fused = add_mwtf(graph, x, settings) if settings.mwtf else None
+    dropout = settings.dropout if fused else 0.0
+    graph.add(READOUT, Readout(graph.style, classes, graph.steps, x, fused, dropout))
+    for name, layer in graph.named_layers():
+        if isinstance(layer, Block) and not layer.plain:
+            layer.norm.start_at(*(_QUIET_START if name.endswith("_out") else _START))
+
+
+def add_blocks(graph: Graph, x: Wire, layout: Layout, settings: SignalSgn) -> Wire:
+    """Eq. 12 for each width: an SGC, an FSC of its output, and a residual of the block's input."""
     for index, channels in enumerate(settings.channels, 1):
         out = add_sgc(graph, f"sgc{index}", x, channels, layout, settings.heads)
         if settings.fsc != "none":
@@ -46,13 +57,7 @@ def add_signal_sgn(graph: Graph, layout: Layout, classes: int, settings: SignalS
         elif index > 1:
             out += x
         x = out
-    x = graph.add("backbone", Fire(graph.style, x))
-    fused = add_mwtf(graph, x, settings) if settings.mwtf else None
-    dropout = settings.dropout if fused else 0.0
-    graph.add(READOUT, Readout(graph.style, classes, graph.steps, x, fused, dropout))
-    for name, layer in graph.named_layers():
-        if isinstance(layer, Block) and not layer.plain:
-            layer.norm.start_at(*(_QUIET_START if name.endswith("_out") else _START))
+    return x
 
 
 def add_sgc(graph: Graph, name: str, x: Wire, channels: int, layout: Layout, heads: int) -> Wire:
@@ -75,10 +80,15 @@ def _attend(graph: Graph, name: str, attention: Attention) -> Wire:
 
 
 def add_fsc(graph: Graph, name: str, x: Wire, channels: int, branches: str, window_kind: str) -> Wire:
-    """Eq. 8 to 11, after a convolution of length 3 along the joints. `branches` names a row of Table 3."""
+    """A convolution of length 3 along the joints, and then the spectral part."""
+    along = SiteMixing(x, np.stack([np.eye(x.sites, k=offset) for offset in (-1, 0, 1)]))
+    x = graph.add(f"{name}_conv", Block(graph.style, channels, along))
+    return add_spectral(graph, name, x, channels, branches, window_kind)
+
+
+def add_spectral(graph: Graph, name: str, x: Wire, channels: int, branches: str, window_kind: str) -> Wire:
+    """Eq. 8 to 11. `branches` names a row of Table 3."""
     style, joints = graph.style, x.sites
-    along = SiteMixing(x, np.stack([np.eye(joints, k=offset) for offset in (-1, 0, 1)]))
-    x = graph.add(f"{name}_conv", Block(style, channels, along))
     window, dft = Window(joints, window_kind), np.fft.fft(np.eye(joints)).round(12)
     combined = branches in ("full", "sum", "difference")
     parts = [
