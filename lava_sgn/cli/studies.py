@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 import lava_sgn
 from lava_sgn.cli.profile import show_rival
 from lava_sgn.cli.shared import AsJson, DataPath, LayoutName, ModelPath, Protocol, emit
-from lava_sgn.cli.train import Assignments, ConfigFile, Device, Epochs, Seed
+from lava_sgn.cli.train import Assignments, ConfigFile, Device, Epochs, Seed, Seeds
 
 
 def demo(
@@ -59,6 +59,7 @@ def ablate(
     protocol: Protocol = None,
     epochs: Epochs = None,
     seed: Seed = None,
+    seeds: Seeds = None,
     config: ConfigFile = None,
     assignments: Assignments = None,
     device: Device = "auto",
@@ -78,6 +79,7 @@ def ablate(
         protocol=protocol,
         epochs=epochs,
         seed=seed,
+        seeds=seeds,
         config=config,
         settings=parse_assignments(assignments or ()),
         device=device,

@@ -14,6 +14,7 @@ Assignments = Annotated[
 ]
 Epochs = Annotated[int | None, Option(min=1, help="By default, chosen from the amount of data.")]
 Seed = Annotated[int | None, Option(min=0, help="0 by default.")]
+Seeds = Annotated[int | None, Option(metavar="N", help="Train with N seeds, and report the mean.")]
 Device = Annotated[str, Option(help="auto, cpu or cuda.")]
 ConfigFile = Annotated[str | None, Option(metavar="NAME|FILE", help="A preset, or a TOML file of settings.")]
 
@@ -52,7 +53,7 @@ def train(
     protocol: Protocol = None,
     epochs: Epochs = None,
     seed: Seed = None,
-    seeds: Annotated[int | None, Option(metavar="N", help="Train with N seeds, and report the mean.")] = None,
+    seeds: Seeds = None,
     folds: Annotated[
         str | None,
         Option(metavar="K|people", help="Cross-validate on K folds, or leave out each person in turn."),

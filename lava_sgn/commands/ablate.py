@@ -40,6 +40,7 @@ def ablate(
     protocol: str | None = None,
     epochs: int | None = None,
     seed: int | None = None,
+    seeds: int | None = None,
     config: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     device: str = "auto",
@@ -47,6 +48,7 @@ def ablate(
     """Train each row of a paper's ablation table as `out/row-N`, and write `out/table.md`.
 
     Call it again to resume. `rows` selects some rows, counted from 1, so that machines can share the work.
+    With `seeds`, each row is the mean of that many runs.
     """
     chosen = _read_table(paper, table)
     out = Path(out or f"runs/{paper}-table-{table}")
@@ -65,6 +67,7 @@ def ablate(
             protocol=protocol,
             epochs=epochs,
             seed=seed,
+            seeds=seeds,
             settings=used_by_model(merged([common, row.settings])),
             resume=True,
             device=device,
@@ -92,10 +95,14 @@ def markdown(result: dict[str, Any]) -> str:
         f"| {result['title']} | Parameters | Epochs | {metric.capitalize()} "
         f"| Paper ({result['paper_data']}) |",
         "|---|---:|---:|---:|---:|",
-        *(
-            f"| {row['name']} | {row['parameters']:,} | {row['epochs']} | {100 * row[metric]:.1f} % "
-            f"| {row['paper_percent']} % |"
-            for row in result["rows"]
-        ),
+        *(_format_row(row, metric) for row in result["rows"]),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _format_row(row: dict[str, Any], metric: str) -> str:
+    runs, figure = row.get("runs", [row]), f"{100 * row[metric]:.1f} %"
+    if len(runs) > 1:
+        figure += " (" + ", ".join(f"{100 * run[metric]:.1f}" for run in runs) + ")"
+    cells = row["name"], f"{runs[0]['parameters']:,}", runs[0]["epochs"], figure, f"{row['paper_percent']} %"
+    return f"| {' | '.join(map(str, cells))} |"

@@ -39,6 +39,15 @@ def test_ablate_goes_on_where_it_stopped(actions, tmp_path):
         lava_sgn.ablate(actions, table=9)
 
 
+def test_ablate_gives_the_mean_of_seeds_and_each_of_them(actions, tmp_path):
+    settings = SMALL_SGN | {"signal.channels": [8]}
+    result = lava_sgn.ablate(actions, table=2, rows=[4], seeds=2, out=tmp_path, epochs=1, settings=settings)
+    first, second = (100 * lava_sgn.evaluate(tmp_path / f"row-4/seed-{n}", actions).accuracy for n in (0, 1))
+    assert (
+        f"| 1 | {(first + second) / 2:.1f} % ({first:.1f}, {second:.1f}) |" in Path(result.table).read_text()
+    )
+
+
 def test_explain_draws_what_the_model_has(actions, sgn_run, edge_run, tmp_path):
     clip = next(actions.glob("wave/*.npy"))
     lava_sgn.export(edge_run, tmp_path / "edge.net")
