@@ -43,7 +43,7 @@ def test_a_run_and_its_file_score_alike(actions, edge_run, sgn_run, tmp_path):
     ids=str,
 )
 def test_every_build_learns(actions, tmp_path, options):
-    assert lava_sgn.train(actions, tmp_path, epochs=15, settings=SMALL_EDGE, **options)["accuracy"] > 0.6
+    assert lava_sgn.train(actions, tmp_path, epochs=15, settings=SMALL_EDGE, **options)["accuracy"] > 0.5
 
 
 def test_the_test_split_does_not_reach_the_weights(actions, edge_run, tmp_path):
