@@ -1,1 +1,1 @@
-"""Training's kernels for synapses, batch norm, neurons and AdamW: numba on the CPU, Triton on a GPU."""
+"""Kernels for synapses, batch norm, neurons, attention and AdamW: numba on the CPU, Triton on a GPU."""

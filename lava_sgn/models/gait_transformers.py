@@ -6,13 +6,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lava_sgn.kernels.softmax_attention import self_attention
 from lava_sgn.models.wavelet_stream import EMBEDDING, Head, pooled
 
-_WIDTH, _HEADS, _BLOCKS, _KERNEL = 32, 8, 4, 31
+_WIDTH, _BLOCKS, _KERNEL = 32, 4, 31
 
 
 class TransformerBlock(nn.Module):
-    """Pre-norm attention and MLP on (sequences, tokens, 32). Fused attention is slow on heads of 4 values."""
+    """Pre-norm attention with 8 heads, and an MLP, on (sequences, tokens, 32)."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -23,9 +24,7 @@ class TransformerBlock(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        query, key, value = self.qkv(x).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 4, 1).contiguous()
-        weights = (key.mT @ (query * (_WIDTH / _HEADS) ** -0.5)).softmax(2)
-        x = x + self.out((value @ weights).flatten(1, 2).mT)
+        x = x + self.out(self_attention(self.qkv(x).unflatten(2, (3, _WIDTH))))
         output: Tensor = x + self.mlp(x)
         return output
 

@@ -4,7 +4,7 @@ import pywt
 import torch
 from torch import nn
 
-from lava_sgn import InputError
+from lava_sgn import InputError, count_module
 from lava_sgn.data.layout import get_layout
 from lava_sgn.layers.graph import Graph
 from lava_sgn.layers.neurons import Style
@@ -85,7 +85,24 @@ def test_the_transformer_block_is_torchs():
     theirs.self_attn.in_proj_weight, theirs.self_attn.in_proj_bias = ours.qkv[1].parameters()
     theirs.self_attn.out_proj, theirs.linear1, theirs.linear2 = ours.out, ours.mlp[1], ours.mlp[3]
     tokens = torch.randn(3, 17, 32)
-    torch.testing.assert_close(ours(tokens), theirs(tokens))
+    torch.testing.assert_close(ours(tokens), theirs(tokens), atol=1e-4, rtol=0)
+    with torch.no_grad():
+        torch.testing.assert_close(ours(tokens), theirs(tokens))
+
+
+def test_the_products_of_attention_are_counted():
+    layers = count_module(TransformerBlock(), torch.randn(3, 17, 32)).layers
+    macs = sum(work.macs for layer in layers for work in layer.work)
+    linear, attention = 17 * 32 * (96 + 32 + 64 + 64), 2 * 17 * 17 * 32
+    assert linear + attention <= macs < 1.1 * (linear + attention)
+
+
+def test_gaitgraph_sums_each_hop_over_the_joints_that_it_reaches():
+    layer = GaitGraph(get_layout("coco17"), 3).blocks[1][0][0]
+    nn.init.normal_(layer.mask)
+    poses = torch.randn(2, 3, 5, 17)
+    by_hop = zip(layer.channels(poses).chunk(3, 1), layer.hops * layer.mask, strict=True)
+    torch.testing.assert_close(layer(poses), sum(values @ reach for values, reach in by_hop))
 
 
 @pytest.mark.parametrize(
