@@ -137,4 +137,5 @@ def self_attention(qkv: Tensor) -> Tensor:
         attended: Tensor = _Attend.apply(qkv.contiguous())
         return attended.squeeze(2)
     query, key, value = qkv.unflatten(3, (-1, HEAD_SIZE)).permute(2, 0, 3, 4, 1).contiguous()
-    return (value @ (key.mT @ (query * float(_SCALE))).softmax(2)).flatten(1, 2).mT
+    attended = value @ (key.mT @ (query * float(_SCALE))).softmax(2)
+    return attended.flatten(1, 2).mT

@@ -29,8 +29,8 @@ class _GraphConvolution(nn.Module):
         # With the channels last in memory, as the convolutions around this like them, nothing is copied.
         by_hop = self.channels(x).permute(0, 2, 3, 1).unflatten(3, (_HOPS, -1)).flatten(2, 3)
         gather = (self.hops * self.mask).permute(2, 1, 0).flatten(1)
-        gathered = torch.bmm(gather.expand(len(x) * x.shape[2], -1, -1), by_hop.flatten(0, 1))
-        return gathered.unflatten(0, (len(x), -1)).permute(0, 3, 1, 2)
+        gathered: Tensor = torch.bmm(gather.expand(len(x) * x.shape[2], -1, -1), by_hop.flatten(0, 1))
+        return gathered.view(len(x), -1, *gathered.shape[1:]).permute(0, 3, 1, 2)
 
 
 class _Residual(nn.Module):
