@@ -8,8 +8,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from sim.engine.kernels import vectors
+from sim.engine.kernels.tile import REGISTER_BYTES
 
 ROWS = 4
+_MOST_LANES = REGISTER_BYTES // 2
+"""Two registers of float32 for each row. A wider tile would not fit in the 16 registers of AVX2."""
 
 
 @intrinsic(prefer_literal=True)
@@ -50,7 +53,8 @@ def multiply(left: Any, right: Any, out: Any, shape: tuple[int, int, int]) -> No
     Rows go in fours, so `left` and `out` need three spare rows behind them.
     """
     rows, inner, columns = shape
-    lanes = 32 if columns % 32 == 0 else 16 if columns % 16 == 0 else 8 if columns % 8 == 0 else 1
+    fitting = 32 if columns % 32 == 0 else 16 if columns % 16 == 0 else 8 if columns % 8 == 0 else 1
+    lanes = min(fitting, _MOST_LANES)
     for row in range(0, rows, ROWS):
         four = (left[0] + row * left[1], left[1], left[2])
         for column in range(0, columns, lanes):
