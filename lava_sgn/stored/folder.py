@@ -21,6 +21,8 @@ from netx_export.toml_file import read_toml
 _CONFIG, _CARD, _METRICS = "config.toml", "card.json", "metrics.csv"
 _WEIGHTS, _CHECKPOINT = "weights.safetensors", "checkpoint.safetensors"
 RUN_FILES = (_CARD, _CONFIG, _METRICS, _WEIGHTS, _CHECKPOINT)
+_PLACES = {"epoch": -4, "loss": -3, "learning_rate": -2, "beta": -1, "seconds": 1}
+"""The order of the columns of the metrics, which a checkpoint does not keep. A validation score has 0."""
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,7 @@ class RunFolder:
 
     def write_metrics(self, metrics: Metrics) -> None:
         with replacing(self.path / _METRICS) as partial, partial.open("w", newline="") as file:
-            writer = csv.DictWriter(file, list(metrics[0]))
+            writer = csv.DictWriter(file, sorted(metrics[0], key=lambda key: _PLACES.get(key, 0)))
             writer.writeheader()
             writer.writerows({key: f"{value:.6g}" for key, value in row.items()} for row in metrics)
 

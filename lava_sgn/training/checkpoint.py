@@ -63,5 +63,4 @@ def restore(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer) -> M
         optimiser.state[parameter] = {
             name: tensor.to(parameter.device, copy=True) for name, tensor in state.items()
         }
-    keys = sorted(columns, key=lambda key: key != "epoch")
-    return [{key: columns[key][row].item() for key in keys} for row in range(len(columns["epoch"]))]
+    return [{key: columns[key][row].item() for key in columns} for row in range(len(columns["epoch"]))]

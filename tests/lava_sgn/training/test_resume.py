@@ -58,6 +58,7 @@ def test_killed_in_the_middle_of_a_save(actions, tmp_path, unbroken):
     with pytest.raises(lava_sgn.InputError, match="--resume"):
         lava_sgn.evaluate(tmp_path, actions)
     assert train(actions, tmp_path, resume=True) == unbroken
+    assert (tmp_path / "metrics.csv").read_text().splitlines()[0] == "epoch,loss,learning_rate,seconds"
     assert sorted(file.name for file in tmp_path.iterdir()) == [
         "card.json",
         "config.toml",
