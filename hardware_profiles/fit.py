@@ -115,4 +115,4 @@ def _step_ns(core: Core, rates: NDArray[np.float64], spiking: NDArray[np.bool_],
     per_synapse = np.where(spiking[core.sources], times.sop, times.mac or 0.0)
     receiving = rates[core.sources] @ (times.message + core.synapses * per_synapse)
     fired = rates[core.neurons.start : core.neurons.stop].sum()
-    return float(max(receiving, len(core.neurons) * times.neuron_update + fired * times.spike))
+    return max(float(receiving), float(len(core.neurons) * times.neuron_update + fired * times.spike))

@@ -1,6 +1,6 @@
 """What prediction needs besides the weights. It is stored in a run and in its `.net` file."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
@@ -11,7 +11,6 @@ from lava_sgn.data.preprocess import INPUT_BITS, INPUT_UNIT, Preprocess
 from netx_export.errors import InputError, check_version
 
 FORMAT_VERSION = 2
-T = TypeVar("T")
 Size = Annotated[int, Meta(ge=1, le=1 << 24)]
 
 
@@ -83,7 +82,7 @@ class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
         if len(self.test_ids) != len(self.test_frames):
             raise ValueError("test_ids and test_frames differ in length")
 
-    def read_task_data(self, record: type[T]) -> T:
+    def read_task_data[T](self, record: type[T]) -> T:
         return msgspec.convert(self.task_data, record)
 
     def with_task_data(self, record: msgspec.Struct) -> "Card":

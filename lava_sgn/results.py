@@ -1,8 +1,6 @@
 """What the commands return. Each result has typed attributes, and is also the dict that `--json` prints."""
 
-from typing import TYPE_CHECKING, Any
-
-from typing_extensions import dataclass_transform
+from typing import TYPE_CHECKING, Any, dataclass_transform
 
 ABSENT: Any = object()
 """Marks a key that only some results have. Reading it from the others raises AttributeError."""

@@ -6,15 +6,13 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 from platformdirs import user_cache_path
 
 from netx_export import compiling
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _CompileListener(event.Listener):  # type: ignore[misc]
@@ -28,7 +26,7 @@ class _CompileListener(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _CompileListener())  # type: ignore[no-untyped-call, unused-ignore]
 
 
-def cached_njit(**options: Any) -> Callable[[Function], Function]:
+def cached_njit[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     """`numba.njit(cache=True, **options)`, which also works on a read-only install with a read-only home."""
 
     def decorate(function: Function) -> Function:

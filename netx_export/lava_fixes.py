@@ -17,15 +17,35 @@ def __getattr__(name):
     return importlib.import_module(f"{__name__}.object_detection")
 """
 
+_LAZY_COMPILER = """
+def load(*arguments, **named):
+    from torch.utils.cpp_extension import load
+    return load(*arguments, **named)
+"""
+_CUDA_MODULES = (
+    "neuron.dynamics.adaptive_phase_th",
+    "neuron.dynamics.adaptive_resonator",
+    "neuron.dynamics.adaptive_threshold",
+    "neuron.dynamics.leaky_integrator",
+    "neuron.dynamics.resonator",
+    "utils.filter.conv",
+    "utils.time.shift",
+)
+
 _FORK = f"__import__('multiprocessing').get_context({None if sys.platform == 'win32' else 'fork'!r})"
 
 FIXES: dict[str, dict[str, str]] = {
-    # From Python 3.11, the default of a dataclass field must be hashable.
+    # The default of a dataclass field must be hashable.
     "lava.magma.compiler.var_model": {
         "@dataclass\nclass ByteEncoder": "@dataclass(unsafe_hash=True)\nclass ByteEncoder"
     },
     # Object detection needs OpenCV and torchvision, which nothing else does. Import it when it is asked for.
     "lava.lib.dl.slayer": {"from . import object_detection as obd": _LAZY_DETECTION},
+    # Importing torch's compiler of extensions logs a warning on a machine that has nvcc and no GPU.
+    **{
+        f"lava.lib.dl.slayer.{module}": {"from torch.utils.cpp_extension import load": _LAZY_COMPILER}
+        for module in _CUDA_MODULES
+    },
     # Lava sets the start method of the whole program, which raises once multiprocessing has been used. Let it
     # fork its own processes, and leave the program's choice alone.
     "lava.magma.runtime.message_infrastructure.multiprocessing": {
@@ -38,10 +58,8 @@ FIXES: dict[str, dict[str, str]] = {
     "lava.magma.compiler.channels.pypychannel": {
         "from multiprocessing import Semaphore": f"Semaphore = {_FORK}.Semaphore"
     },
-    # numpy 2.4 has no reshape(newshape=), and numpy 1.26 no reshape(shape=).
-    "lava.magma.core.process.ports.ports": {
-        "np.reshape, newshape=": "lambda data, shape: np.reshape(data, shape), shape="
-    },
+    # numpy 2.4 has no reshape(newshape=).
+    "lava.magma.core.process.ports.ports": {"np.reshape, newshape=": "np.reshape, shape="},
     # numpy 2 refuses to combine a size of 128 or more with the int8 of a Conv's padding, stride or groups.
     "lava.proc.conv.models": {"np.int8, precision=8": "np.int32, precision=8"},
     # numpy 2.4 has no int() of a one-element vector, which is how an Input block stores its weight and bias.

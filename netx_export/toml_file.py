@@ -2,19 +2,18 @@
 
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import inspect
 
 from netx_export.errors import InputError
 
-T = TypeVar("T")
 MOST_CHARACTERS = 1 << 20
 _DEEP_KEY = re.compile(r"^[^.,#\n]*(?:\.[^.,#\n]*){64}", re.MULTILINE)
 
 
-def read_toml(path: str | Path, type: type[T]) -> T:
+def read_toml[T](path: str | Path, type: type[T]) -> T:
     """The file as a `type`, which may be `dict`. Keys and a Literal's choices are read in lower case."""
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
@@ -36,7 +35,7 @@ def read_toml(path: str | Path, type: type[T]) -> T:
         raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from error
 
 
-def convert(table: dict[str, Any], type: type[T], origin: str) -> T:
+def convert[T](table: dict[str, Any], type: type[T], origin: str) -> T:
     """A table as a `type`. `origin` names it in an error."""
     try:
         return msgspec.convert(_lowered(table, inspect.type_info(type)), type)

@@ -55,7 +55,7 @@ def sample_classes(clips: Dataset) -> Dataset:
 
 def shapes_of(poses: Floats) -> Floats:
     """One row per person, from their mean pose and, with more weight, their movement around it."""
-    return np.asarray(poses - poses.mean(1, keepdims=True) / 2).reshape(len(poses), -1)
+    return np.asarray(poses - poses.mean(1, keepdims=True) / 2, poses.dtype).reshape(len(poses), -1)
 
 
 def squared_distances(rows: Floats, others: Floats) -> Floats:

@@ -17,7 +17,6 @@ from lava_sgn.console import progress
 from lava_sgn.data import limits
 from lava_sgn.data.channels import channel_order
 from lava_sgn.data.clip import Clip, clean
-from lava_sgn.data.cores import count_cores
 from lava_sgn.data.flat_rows import RowOrder
 from lava_sgn.data.joints import settle
 from lava_sgn.data.layout import NO_SKELETON, Layout
@@ -102,7 +101,7 @@ class Parser:
         """Yield the clips in the order of `sources`."""
         paths = [source.path for source in sources]
         alone = multiprocessing.current_process().daemon or any(map(is_video, paths))
-        workers = 1 if alone else min(count_cores(), _MOST_WORKERS)
+        workers = 1 if alone else min(os.process_cpu_count() or 1, _MOST_WORKERS)
         waiting = deque(sources)
         with estimating(paths, self.keep), progress("Reading clips", len(sources)) as advance:
             while waiting and (workers == 1 or not self.started or len(waiting) < _LEAST_SOURCES):

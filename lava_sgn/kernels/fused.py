@@ -29,13 +29,9 @@ def has_bfloat16() -> bool:
     return bool(get_host_cpu_features().get("avx512bf16")) and not held_back
 
 
-def product_dtype(device: torch.device | str) -> torch.dtype:
-    """The type of a product of float32 matrices on `device`: float32, unless autocast is on.
-
-    torch's own functions for asking about autocast changed their arguments in 2.4.
-    """
-    probe = torch.zeros((1, 1), dtype=torch.float32, device=device)
-    return (probe @ probe).dtype
+def product_dtype(device: torch.device) -> torch.dtype:
+    """The type of a product of float32 matrices on `device`: float32, unless autocast is on."""
+    return torch.get_autocast_dtype(device.type) if torch.is_autocast_enabled(device.type) else torch.float32
 
 
 def is_compact(x: Tensor) -> bool:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from lava_sgn.kernels.dynamics import CUBA, LIF, Dynamics
 
-_OLDEST_CARD, _OLDEST_TRITON = (7, 5), 3
+_OLDEST_CARD = (7, 5)
 _SHAPE = (5, 19, 24)
 
 
@@ -21,9 +21,6 @@ def find_gpu_problem(device: torch.device | str = "cuda") -> str | None:
         # Checked first, since compiling for an older card can end the process.
         if (capability := torch.cuda.get_device_capability(device)) < _OLDEST_CARD:
             return f"the card's compute capability is {capability[0]}.{capability[1]}, and Triton needs 7.5"
-        version = import_module("triton").__version__
-        if int(version.partition(".")[0]) < _OLDEST_TRITON:
-            return f"Triton is at version {version}, and the kernels need {_OLDEST_TRITON}"
         with torch.cuda.device(device):
             return find_mismatch(device)
     except Exception as error:  # Triton, the C compiler and the driver each have errors of their own

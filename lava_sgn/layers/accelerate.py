@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable
 from functools import cache, partial
 from types import FunctionType, SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,10 +17,8 @@ from lava_sgn.layers import slayer_loops, slayer_synapse
 from lava_sgn.layers.stock import slayer
 from netx_export.errors import InputError
 
-Model = TypeVar("Model", bound=nn.Module)
 
-
-def accelerate(module: Model) -> Model:
+def accelerate[Model: nn.Module](module: Model) -> Model:
     """Speed up a SLAYER model's CUBA neurons, dense synapses, delays and recurrence on the CPU. Returns it.
 
     The model is changed in place. It emits the same spikes, its gradients are the same within rounding, and

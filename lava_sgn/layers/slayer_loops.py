@@ -13,7 +13,6 @@ from torch import Tensor
 
 from lava_sgn.kernels import time_last
 from lava_sgn.kernels.scalars import as_array
-from lava_sgn.layers import slayer_synapse
 from lava_sgn.layers.stock import slayer
 from netx_export.nodes import DECAY_UNIT
 
@@ -76,7 +75,7 @@ def integrate(
     x: Tensor, decay: Tensor, state: Tensor, scale: int, threshold: float = -1, debug: bool = False
 ) -> Tensor:
     """SLAYER's `leaky_integrator.dynamics`."""
-    summed: Tensor = _Integrate.apply(x.float(), decay, state.float(), scale, threshold)  # type: ignore[no-untyped-call]
+    summed: Tensor = _Integrate.apply(x.float(), decay, state.float(), scale, threshold)
     return summed
 
 
@@ -105,7 +104,7 @@ def spike(voltage: Tensor, threshold: float, width: float, area: float, graded: 
     """SLAYER's `Spike.apply`."""
     if graded or voltage.ndim < 3:
         return slayer().spike.Spike.apply(voltage.contiguous(), threshold, width, area, graded, *rest)
-    return _Spike.apply(voltage, threshold, width, area)  # type: ignore[no-untyped-call]
+    return _Spike.apply(voltage, threshold, width, area)
 
 
 def _surrogate(neuron: Any) -> tuple[float, float, float]:
@@ -142,7 +141,7 @@ def fire(neuron: Any, z: Tensor, late: int = 0) -> Any:
     with torch.no_grad():  # SLAYER checks the shape, and sets up its decays and its state
         neuron.dynamics(z[..., :1])
     decays = map(slayer().utils.quantize, (neuron.current_decay, neuron.voltage_decay))
-    spikes = _Fire.apply(z, neuron, late, *decays)  # type: ignore[no-untyped-call]
+    spikes = _Fire.apply(z, neuron, late, *decays)
     return spikes if neuron.drop is None else neuron.drop(spikes)
 
 
@@ -168,7 +167,7 @@ def run_block(block: Any, x: Tensor) -> Any:
         neuron._backward_hooks,
         neuron._backward_pre_hooks,
     )
-    late = usual and block.delay_shift is True and not any(hooks) and not slayer_synapse.is_autocast()
+    late = usual and block.delay_shift is True and not any(hooks) and not torch.is_autocast_enabled("cpu")
     return type(block).forward(_Late(block) if late else block, x)
 
 
@@ -236,4 +235,4 @@ def recur(z: Tensor, neuron: Any, synapse: Any) -> Any:
     weight = weight if synapse.pre_hook_fx is None else synapse.pre_hook_fx(weight)
     with torch.no_grad():  # SLAYER takes the first step, in which it sets up its decays and its state
         _, voltage = neuron.dynamics(z[..., :1])
-    return _Recur.apply(z, weight, neuron, voltage, neuron.current_decay, neuron.voltage_decay)  # type: ignore[no-untyped-call]
+    return _Recur.apply(z, weight, neuron, voltage, neuron.current_decay, neuron.voltage_decay)

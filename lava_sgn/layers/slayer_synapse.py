@@ -11,7 +11,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from lava_sgn.kernels import time_last
-from lava_sgn.kernels.fused import product_dtype
 from lava_sgn.kernels.scalars import as_array
 
 _MOST_FIRING = 0.4
@@ -76,16 +75,12 @@ class _Product(torch.autograd.Function):
         return at_x, at_weight, None, None
 
 
-def is_autocast() -> bool:
-    return product_dtype("cpu") != torch.float32
-
-
 def conv3d(x: Tensor, weight: Tensor, bias: Tensor | None, *geometry: Any) -> Tensor:
     """torch's conv3d, as SLAYER's Dense synapse calls it. The result may be channels-last in memory."""
     whole = x.ndim == 5 and x.shape[1:-1] == weight.shape[1:-1] and bias is None
-    if whole and weight.dtype == torch.float32 and not is_autocast():
+    if whole and weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu"):
         inputs, matrix = x.flatten(1, 3), weight.flatten(1)
         if _sums_exactly(matrix) and (lists := _list_spikes(inputs)):
-            drive: Tensor = _Product.apply(inputs, matrix, *lists)  # type: ignore[no-untyped-call]
+            drive: Tensor = _Product.apply(inputs, matrix, *lists)
             return drive[:, :, None, None]
     return functional.conv3d(x, weight, bias, *geometry)

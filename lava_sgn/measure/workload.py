@@ -257,7 +257,7 @@ def _open_integers(model: Model, data: Any, labels: Any, limit: int | None) -> W
 def _open_array(given: Any, advice: str) -> NDArray[Any]:
     is_file = isinstance(given, str | PathLike)
     try:
-        return np.atleast_1d(np.lib.format.open_memmap(given, "r") if is_file else given)
+        return np.array(np.lib.format.open_memmap(given, "r") if is_file else given, copy=None, ndmin=1)
     except (OSError, ValueError, EOFError) as error:
         raise InputError(
             f"Cannot read {given if is_file else 'that'} as a .npy array ({error}). {advice}"

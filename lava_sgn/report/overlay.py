@@ -121,11 +121,11 @@ def _encode(frames: Iterable[tuple[Image.Image, float]], file: IO[bytes], form: 
         stream = container.add_stream(
             "libx264", Fraction(fps).limit_denominator(1001), {"preset": "veryfast"}
         )
-        stream.pix_fmt, stream.codec_context.time_base, tick = "yuv420p", _TICK_S, -1
+        stream.cctx.pix_fmt, stream.cctx.time_base, tick = "yuv420p", _TICK_S, -1
         for image, time_s in frames:
             even = image.crop((0, 0, image.width + image.width % 2, image.height + image.height % 2))
             if tick < 0:
-                stream.width, stream.height = even.size
+                stream.cctx.width, stream.cctx.height = even.size
             frame = av.VideoFrame.from_ndarray(np.asarray(even), format="rgb24")
             frame.pts = tick = max(round(time_s / _TICK_S), tick + 1)
             frame.time_base = _TICK_S

@@ -13,11 +13,9 @@ _NORMAL_95 = 1.959963984540054
 
 def score_labels(classes: Sequence[str], labels: NDArray[np.str_], outputs: NDArray[Any]) -> Score:
     """Score the prediction of each clip's highest output. A ratio of 0 to 0 counts as 0."""
-    index_of, confusion = (
-        {name: index for index, name in enumerate(classes)},
-        np.zeros((len(classes),) * 2, int),
-    )
-    np.add.at(confusion, ([index_of[label] for label in labels], outputs.argmax(1)), 1)
+    index_of = {name: index for index, name in enumerate(classes)}
+    confusion = np.zeros((len(classes),) * 2, int)
+    np.add.at(confusion, (np.array([index_of[label] for label in labels], np.intp), outputs.argmax(1)), 1)
     right, true, predicted = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
     figures = np.stack(
         [right / predicted.clip(1), right / true.clip(1), 2 * right / (true + predicted).clip(1)]

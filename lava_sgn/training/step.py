@@ -63,11 +63,10 @@ class Step:
         self.replays = replay and cuda and objective.fixed_shapes and fabric.world_size == 1
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         groups = _groups(model, settings)
-        fused = cuda or torch.__version__ >= "2.4"
         self.optimiser: torch.optim.Optimizer = (
-            torch.optim.AdamW(groups, fused=fused, capturable=cuda)
+            torch.optim.AdamW(groups, fused=True, capturable=cuda)
             if settings.kind == "adamw"
-            else torch.optim.SGD(groups, momentum=0.9, nesterov=True, fused=fused)
+            else torch.optim.SGD(groups, momentum=0.9, nesterov=True, fused=True)
         )
         self._update: Callable[[], object] = self.optimiser.step
         if compact and isinstance(self.optimiser, torch.optim.AdamW):

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from queue import SimpleQueue
 from threading import Lock
-from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numba
@@ -19,8 +18,6 @@ from sim.engine.plan import make_plan
 from sim.engine.stepper import RING_STEPS, Stepper
 from sim.engine.workspace import Program, Workspace
 from sim.result import Advance, Result, empty_outputs
-
-W = TypeVar("W", bound=Workspace)
 
 
 @dataclass
@@ -64,7 +61,7 @@ def _goes_by_steps(network: Network, steps: int) -> bool:
     return suits and not any(isinstance(node, ClipMap) for node in network.nodes)
 
 
-def _run_in_threads(
+def _run_in_threads[W: Workspace](
     work: Callable[[W, int], int], items: range, workspaces: Sequence[W], advance: Advance
 ) -> None:
     """Call `work` on each item, in a thread for each workspace. It returns how many clips it finished."""

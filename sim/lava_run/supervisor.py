@@ -17,20 +17,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection, Pipe
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from netx_export.errors import RunError
 from netx_export.lava_import import import_lava
 from sim.result import Advance
-
-T = TypeVar("T")
 
 _START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as m; m.supervise(int(sys.argv[1]))"
 # Every Process is already an OS process of its own.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
 
-def supervised(job: Callable[[Advance], T], advance: Advance | None = None) -> T:
+def supervised[T](job: Callable[[Advance], T], advance: Advance | None = None) -> T:
     """`job(advance)` in a fresh process that can import Lava. The job and its result must pickle."""
     import_lava()
     ours, theirs = Pipe()

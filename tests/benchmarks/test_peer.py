@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 import torch
 
-pytest.importorskip("spikingjelly")
-
 from benchmarks import cases, peer
 from benchmarks.stock_slayer import StockModel
 from lava_sgn.data.synthetic import LAYOUT

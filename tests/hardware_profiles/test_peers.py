@@ -1,7 +1,5 @@
 """Our counts against SpikingJelly's and NeuroBench's, wherever their rules are ours."""
 
-import sys
-
 import numpy as np
 import pytest
 import torch
@@ -13,8 +11,6 @@ from netx_export.network import Network
 from netx_export.nodes import Cuba, Input, Population, Projection
 from tests import reference
 from tests.random_networks import random_inputs, random_network
-
-needs_spikingjelly = pytest.mark.skipif(sys.version_info < (3, 11), reason="SpikingJelly 2 needs Python 3.11")
 
 
 def run(network, inputs):
@@ -78,13 +74,11 @@ def test_neurobench_on_graph_and_whole_body_layers(seed):
         assert counts[target.name].sops == total > 0
 
 
-@needs_spikingjelly
 def test_spikingjelly_on_a_convolution_of_spikes():
     counts, layer, inputs = convolution(bits=0, sparsity=0)
     assert (counts.sops, 0) == spikingjelly(lambda: layer(inputs))
 
 
-@needs_spikingjelly
 @pytest.mark.parametrize("seed", range(3))
 def test_spikingjelly_on_attention(seed):
     network = random_network(seed, features={"attention"})
@@ -98,7 +92,6 @@ def test_spikingjelly_on_attention(seed):
     assert (counts["product"].sops, 0) == spikingjelly(lambda: q @ k.mT @ v)
 
 
-@needs_spikingjelly
 def test_spikingjelly_on_a_channel_product_and_the_mixing_after_it():
     rng = np.random.default_rng(0)
     weight, mixing = rng.integers(2, 100, (1, 5, 4)), rng.integers(2, 100, (1, 3, 7))

@@ -73,7 +73,7 @@ def train(seed):
     return lava_sgn.train(sys.argv[1], f"{sys.argv[2]}/{seed}", epochs=1, seed=seed).clips
 
 train(0)
-with multiprocessing.Pool(1) as pool:
+with multiprocessing.get_context("fork").Pool(1) as pool:
     print(pool.map_async(train, [1]).get(200))
 """
 

@@ -254,4 +254,4 @@ def _is_clock(cells: list[str], rows: Rows) -> bool:
     if len(cells) < 4 or not others.size or not _rises(cells) or (others[1:] > others[:-1]).all():
         return False
     steps = np.diff(_as_doubles(cells))
-    return _are_labels(cells) or (bool(np.isfinite(steps).all()) and steps.std() < 0.15 * steps.mean())
+    return _are_labels(cells) or bool(np.isfinite(steps).all() and steps.std() < 0.15 * steps.mean())

@@ -1,5 +1,6 @@
 """Estimating the poses of videos, one video on each core."""
 
+import os
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
@@ -9,7 +10,6 @@ import numpy as np
 
 from lava_sgn.console import progress
 from lava_sgn.data import limits
-from lava_sgn.data.cores import count_cores
 from lava_sgn.data.readers.text import blaming
 from lava_sgn.data.video.blazepose import JOINTS, BlazePose
 from lava_sgn.data.video.following import Follower
@@ -40,7 +40,7 @@ def estimate_poses(path: Path, estimator: BlazePose, advance: Callable[[int], No
     return resample(people, follower.times_s, video.fps)
 
 
-def estimate_each(paths: Sequence[Path]) -> Generator[tuple[Path, VideoPoses], None, None]:
+def estimate_each(paths: Sequence[Path]) -> Generator[tuple[Path, VideoPoses]]:
     """Yield each video's poses as it finishes. Threads suffice, since the heavy work releases the GIL."""
     lengths = {path: _count_frames(path) for path in paths}  # this also finds most bad files at once
     weights, own, stopped = load_weights(), threading.local(), threading.Event()
@@ -56,7 +56,7 @@ def estimate_each(paths: Sequence[Path]) -> Generator[tuple[Path, VideoPoses], N
             return path, estimate_poses(path, own.estimator, go_on)
 
     with progress("Estimating poses", sum(lengths.values()) or None) as advance:
-        pool = ThreadPoolExecutor(min(count_cores(), _MOST_THREADS))
+        pool = ThreadPoolExecutor(min(os.process_cpu_count() or 1, _MOST_THREADS))
         try:
             longest_first = sorted(lengths, key=lambda path: -lengths[path])
             for task in as_completed([pool.submit(estimate, path) for path in longest_first]):

@@ -38,7 +38,7 @@ class Frame:
 class Video:
     def __init__(self, container: InputContainer) -> None:
         stream = container.streams.best("video")
-        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+        if not isinstance(stream, av.VideoStream) or stream.cctx is None:
             raise InputError("it has no picture that can be decoded. Convert it to H.264, or remove it.")
         self._container, self._stream = container, stream
         self.fps = float(stream.guessed_rate or stream.average_rate or 25)
@@ -46,13 +46,13 @@ class Video:
         self.duration_s = (container.duration or 0) / av.time_base
         self.expected_frames = stream.frames or round(self.duration_s * self.fps)
         limits.at_most(stream.frames, limits.FRAMES_PER_CLIP, "frames")
-        if stream.width * stream.height > MOST_PIXELS:
+        width, height = stream.cctx.width, stream.cctx.height
+        if width * height > MOST_PIXELS:
             raise InputError(
-                f"its frames have {stream.width} x {stream.height} pixels, and the limit is {MOST_PIXELS:,}. "
-                "Scale it down."
+                f"its frames have {width} x {height} pixels, and the limit is {MOST_PIXELS:,}. Scale it down."
             )
-        stream.codec_context.thread_count = 1
-        stream.codec_context.options = {"max_pixels": str(2 * MOST_PIXELS)}  # should the header lie
+        stream.cctx.thread_count = 1
+        stream.cctx.options = {"max_pixels": str(2 * MOST_PIXELS)}  # should the header lie
 
     def frames(self, longest_side: int | None = None) -> Iterator[Frame]:
         """Yield the frames, all at the size of the first, shrunk if need be to `longest_side`."""
@@ -112,7 +112,7 @@ class _File(io.FileIO):
 def open_video(path: Path) -> Iterator[Video]:
     with _File(path) as file:
         try:
-            container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
+            container = av.open(file, "r", container_options=_OPTIONS)
         except (av.FFmpegError, OSError) as error:
             raise InputError(
                 "it is damaged, or is not a video in an MP4, QuickTime, Matroska, WebM, AVI, WMV, MPEG or "

@@ -86,7 +86,7 @@ def freeze_some(scene: Scene, rng: np.random.Generator) -> Scene:
         return scene
     frames = np.arange(len(scene.blend))
     acting = np.flatnonzero(scene.shows >= 0)
-    last = rng.choice(acting if len(acting) else frames)
+    last = int(rng.choice(acting if len(acting) else frames))
     held = np.minimum(frames + last - min(int(len(frames) * rng.uniform(-0.3, 0.4)), last), last)
     shows = np.where(held < last, scene.shows[held], -1)
     return Scene(scene.rows[held], scene.blend[held], shows, scene.anchored[held])

@@ -132,12 +132,12 @@ def _usual_limits(dims: int) -> Limits:
     return _LIMITS_IN_2D if dims == 2 else Limits()
 
 
-def _root_mean_square(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
+def _root_mean_square(vectors: NDArray[np.floating]) -> NDArray[np.float64]:
     """For each frame of (frames, joints, dims), the RMS length of its vectors."""
     return np.asarray(np.sqrt(np.square(vectors).sum(2).mean(1)))
 
 
-def _measure_upright(poses: NDArray[np.float64], layout: Layout) -> float:
+def _measure_upright(poses: NDArray[np.floating], layout: Layout) -> float:
     if not (layout.up and layout.hips and layout.shoulders) or up_axis(layout) >= poses.shape[2]:
         return 1.0
     trunk = (poses[:, layout.indices(layout.shoulders)] - poses[:, layout.indices(layout.hips)]).sum(1)
@@ -145,7 +145,7 @@ def _measure_upright(poses: NDArray[np.float64], layout: Layout) -> float:
     return float(-cosine if layout.up.startswith("-") else cosine)
 
 
-def _measure_stride(centred: NDArray[np.float64], layout: Layout) -> float:
+def _measure_stride(centred: NDArray[np.floating], layout: Layout) -> float:
     """The swing of the pair of leg joints that swings most, or of any one joint in a layout without legs."""
     left, right = np.array(_leg_pairs(layout), np.intp).reshape(-1, 2).T
     paths = centred[:, left] - centred[:, right] if len(left) else centred

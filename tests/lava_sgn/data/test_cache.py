@@ -19,7 +19,8 @@ SCRIPT = """
 import os, sys, time
 from lava_sgn.data import cache, parse
 from lava_sgn.data.load import load
-cache.LEAST_BYTES, parse._LEAST_SOURCES, parse._SOURCES_PER_TASK, parse.count_cores = 0, 1, 2, lambda: 2
+cache.LEAST_BYTES, parse._LEAST_SOURCES, parse._SOURCES_PER_TASK = 0, 1, 2
+os.process_cpu_count = lambda: 2
 def hang(self, sources):
     os.symlink(str(os.getpid()), sys.argv[2]) if sources[0].id == "a/1" else None
     time.sleep(100)

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-pytest.importorskip("triton", minversion="3")
+pytest.importorskip("triton")
 
 from lava_sgn.kernels import cpu, gpu, gpu_check  # noqa: E402
 from lava_sgn.kernels.dynamics import CUBA, LIF, LINEAR, REAL, RELU, SATURATES, WRAPS, Dynamics  # noqa: E402

@@ -56,7 +56,7 @@ def test_a_phones_rotation_is_applied(quarters, mirrored, tmp_path):
 
 def test_pixels_are_made_square_and_large_frames_shrunk(tmp_path):
     def widen(stream):
-        stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
+        stream.cctx.sample_aspect_ratio = Fraction(3, 2)
 
     path = write_video(tmp_path / "a.mp4", walk(1), prepare=widen)
     assert read(path)[0].image.size == (240, 96)
@@ -132,3 +132,14 @@ def test_too_large_a_picture_is_refused_on_opening(tmp_path, monkeypatch):
         open_video(write_video(tmp_path / "a.mp4", walk(1))),
     ):
         pass
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    def name(stream):
+        stream.container.metadata["title"] = stream.metadata["title"] = "cafe-title"
+
+    video = write_video(tmp_path / "a.avi", noise(3), codec="mjpeg", prepare=name)
+    content = video.read_bytes()
+    assert b"cafe-title" in content
+    video.write_bytes(content.replace(b"cafe-title", "café-title".encode("latin-1")))
+    assert len(read(video)) == 3

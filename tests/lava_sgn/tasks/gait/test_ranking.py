@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
-from pytorch_metric_learning.utils import accuracy_calculator
+from pytorch_metric_learning.evaluation import accuracy_calculator
 from scipy.spatial.distance import cdist
 
 from lava_sgn.cli.gait import show_ranks
@@ -30,10 +30,11 @@ def test_mean_average_precision_is_pytorch_metric_learnings():
     rng = np.random.default_rng(0)
     probes, gallery = rng.integers(5, size=30), np.arange(20) % 5
     distances = rng.random((30, 20))
-    nearest, counts = torch.tensor(gallery[distances.argsort(1)]), (torch.arange(5), torch.full((5,), 4))
-    expected = accuracy_calculator.mean_average_precision(
-        nearest, torch.tensor(probes)[:, None], False, counts, False, False, torch.eq
+    nearest, asked = torch.tensor(gallery[distances.argsort(1)]), torch.tensor(probes)[:, None]
+    found = accuracy_calculator.RetrievalInputs(
+        asked, nearest, nearest == asked, torch.full((30,), 4), torch.tensor(gallery), False
     )
+    expected = accuracy_calculator.mean_average_precision(found).mean()
     assert ranked(distances, probes[:, None] == gallery)[2] == pytest.approx(expected)
 
 
