@@ -54,10 +54,11 @@ def note(text: str) -> None:
 
 
 @contextmanager
-def progress(what: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+def progress(what: str, total: int | None = None, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Show `what` while the block runs, and yield the function that advances it by so many units.
 
-    Blocks may be nested. A terminal shows a bar for each. A log gets lines for the innermost one.
+    `done` units are over already. Blocks may be nested: a terminal shows a bar for each, and a log gets lines
+    for the innermost one.
     """
     if not _shown.is_set():
         yield lambda units: None
@@ -65,7 +66,7 @@ def progress(what: str, total: int | None = None) -> Iterator[Callable[[int], No
     with ExitStack() as stack:
         if not _bars.tasks:
             stack.enter_context(_showing())
-        task = _bars.add_task(printable(what), total=total)
+        task = _bars.add_task(printable(what), total=total, completed=done)
         stack.callback(_bars.remove_task, task)
         yield lambda units: _bars.advance(task, units)
 

@@ -38,7 +38,7 @@ def fit(model: nn.Module, schedule: Schedule, storage: Storage, validate: Valida
         with console.progress("Compiling the kernels"):
             schedule.begin()
     next_save, next_note, frozen = 0.0, 0.0, schedule.frozen
-    with console.progress("Training", schedule.total - len(metrics) * objective.steps_an_epoch) as advance:
+    with console.progress("Training", schedule.total, len(metrics) * objective.steps_an_epoch) as advance:
         for epoch in range(len(metrics) + 1, config.epochs + 1):
             started, loss = time.perf_counter(), torch.zeros((), device=fabric.device)
             for batch, done in schedule.epoch(epoch):

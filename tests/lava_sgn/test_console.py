@@ -21,8 +21,8 @@ def test_long_work_shows_its_progress(monkeypatch, terminal, shown):
     monkeypatch.setattr(console, "_console", screen)
     monkeypatch.setattr(console._bars.live, "console", screen)
     monkeypatch.setattr(console, "QUIET_S", 0.01)
-    with console.progress("Outer"), console.progress("[b]Inner", 8) as advance:
-        advance(2)
+    with console.progress("Outer"), console.progress("[b]Inner", 8, done=1) as advance:
+        advance(1)
         for _ in range(3000):
             if shown in screen.file.getvalue():
                 break
