@@ -97,8 +97,11 @@ class WithWavelets(nn.Module):
 
 
 def pooled(maps: Tensor) -> Tensor:
-    """The mean of (n, channels, height, width) in float32, whose gradient stays channels-last as it is."""
-    return maps.permute(0, 2, 3, 1).mean(1).mean(1, dtype=torch.float32)
+    """The mean of (n, channels, height, width) in float32.
+
+    The gradient of a plain mean is a broadcast view, on which a batch norm's backward pass is very slow.
+    """
+    return functional.avg_pool2d(maps, (maps.shape[2], 1)).mean((2, 3), dtype=torch.float32)
 
 
 def _convolution(inputs: int, outputs: int, size: int) -> nn.Conv2d:
