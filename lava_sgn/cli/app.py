@@ -57,12 +57,17 @@ def keep_freed_memory() -> None:
         mallopt(mmap_threshold, 1 << 25)
 
 
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # its bindings would print that their objects have leaked
+        gc.freeze()
+
+
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # torch and numba make a million objects that live to the end. Collecting among them, while they are
     # imported and once more at exit, would take a third of a short command's time.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     if sys.argv[1:2] in (["train"], ["ablate"], ["demo"]):
         keep_freed_memory()
     try:

@@ -56,6 +56,7 @@ def test_files_with_layout_none(tmp_path):
         np.save(tmp_path / f"data/kind{label}/{index}.npy", clip)
     done = command("train", "data", "--layout", "none", "--out", "run", "--epochs", 2, cwd=tmp_path)
     assert "on 6 clips (95 % interval" in done.stdout, done.stderr
+    assert "leaked" not in done.stderr and "CUDA" not in done.stderr, "Triton and torch stay quiet"
     assert sgn.evaluate(tmp_path / "run", tmp_path / "data").clips == 6
     assert sgn.explain(tmp_path / "run", tmp_path / "data/kind0/0.npy", tmp_path / "figures").figures
 
