@@ -23,18 +23,15 @@ from lava_sgn.data.splits import validation_view
 from lava_sgn.stored.folder import RunFolder
 from netx_export.atomic import replacing
 
-NARROW = {
-    "model": "signal-sgn",
-    "neurons": "float",
-    "epochs": 40,
-    "signal": {"channels": [16, 16, 32, 64], "heads": 2},
-}
+PAPERS_INPUT = {"preprocess.normalisation": "minmax", "preprocess.face": False}
+NARROW = merged([read_settings("signal-sgn-narrow"), PAPERS_INPUT, {"epochs": 40}])
 PAPERS_RECIPE = read_settings("paper-nw-ucla")
 IN_BONE_LENGTHS = {"preprocess.normalisation": "body"}
+FACING = IN_BONE_LENGTHS | {"preprocess.face": True}
 CHANGES = {
     "none": {},
     "bone-lengths": IN_BONE_LENGTHS,
-    "facing": IN_BONE_LENGTHS | {"preprocess.face": True},
+    "facing": FACING,
     "finer-range": {"preprocess.scales": [127]},
     "wide-surrogate": {"neuron.surrogate_width": 2},
     "plain-norms": variants.PLAIN_NORMS,
@@ -46,7 +43,9 @@ CHANGES = {
     "no-attention-neurons": variants.NO_ATTENTION_NEURONS,
     "residual-of-the-sgc": variants.RESIDUAL_OF_THE_SGC,
     "learned-scale": variants.LEARNED_SCALE,
+    "unfrozen-norms": {"optimiser.freeze_norm": 0},
     "consistency": {"loss.consistency": 0.8},
+    "facing-and-consistency": FACING | {"loss.consistency": 0.8},
     "52-frames": {"preprocess.steps": 52},
     "three-times-as-long": {"epochs": 120},
 }

@@ -66,8 +66,8 @@ def prime(sketch, style=None, steps=20, bits=8, clips=5):
 
 def assert_exact(graph, inputs, backend="engine"):
     with torch.no_grad():
-        emitted = graph.eval().trace(inputs)
-    result = simulate(graph.lower(), inputs.numpy(), backend=backend, record=True)
+        emitted = {name: values.cpu() for name, values in graph.eval().trace(inputs).items()}
+    result = simulate(graph.lower(), inputs.cpu().numpy(), backend=backend, record=True)
     for name, output in result.outputs.items():
         assert output.any() == (name != "readout"), f"{name} is silent, or the readout fires"
         if name != "readout":

@@ -42,6 +42,11 @@ def test_it_is_learned(runs, cue):
     assert runs[cue].accuracy >= 0.9
 
 
+def test_signal_sgn_keeps_the_direction_although_it_turns_bodies(walks):
+    preprocess = prepared(turned(walks), {"model": "signal-sgn"}).card.preprocess
+    assert (preprocess.face, preprocess.cues.shown) == (True, ("direction",))
+
+
 def labels(predictions):
     return [prediction["label"] for prediction in predictions]
 

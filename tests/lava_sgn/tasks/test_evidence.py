@@ -35,4 +35,4 @@ def test_hiding_the_marked_joints_hurts_more_than_hiding_others():
         logits = lava_sgn.outputs(model, variants)
         leads = logits[:, label] - logits.mean(1)
         falls.append(leads[0] - leads[1:])
-    assert np.mean(falls, 0) == pytest.approx([0.71, 0.19], abs=0.15)
+    assert np.mean(falls, 0) == pytest.approx([0.72, 0.18], abs=0.15)
