@@ -30,7 +30,7 @@ class InputShape(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return INPUT_UNIT if self.bits else 1
 
     @classmethod
-    def of_poses(cls, preprocess: Preprocess, layout: Layout, dims: int) -> "InputShape":
+    def of_poses(cls, preprocess: Preprocess, layout: Layout, dims: int) -> InputShape:
         return cls(preprocess.steps, len(layout.joints), preprocess.channels(dims))
 
 
@@ -85,7 +85,7 @@ class Card(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     def read_task_data[T](self, record: type[T]) -> T:
         return msgspec.convert(self.task_data, record)
 
-    def with_task_data(self, record: msgspec.Struct) -> "Card":
+    def with_task_data(self, record: msgspec.Struct) -> Card:
         return msgspec.structs.replace(self, task_data=msgspec.json.decode(msgspec.json.encode(record)))
 
 

@@ -22,7 +22,7 @@ def encode(model: ModelChoice, data: Data, limit: int | None = None) -> Integers
     return open_workload(model, data, limit).inputs(slice(None))
 
 
-def slayer_block(inputs: int, outputs: int) -> "nn.Module":
+def slayer_block(inputs: int, outputs: int) -> nn.Module:
     """A dense layer of CUBA neurons on (clips, channels, steps), which mixes with SLAYER's own blocks."""
     from lava_sgn.layers.block import Block
     from lava_sgn.layers.neurons import Style

@@ -45,7 +45,7 @@ class Score(Result):
     accuracy: float = ABSENT
     by_class: dict[str, ClassScore] = ABSENT
     confusion: Confusion = ABSENT
-    without_copies: "Score" = ABSENT
+    without_copies: Score = ABSENT
     """If some test clips are exact copies of training clips, the scores on the others."""
     f1: float = ABSENT
     precision: float = ABSENT
@@ -65,8 +65,8 @@ class Score(Result):
     gallery_clips: int = ABSENT
     people: int = ABSENT
     by_condition: dict[str, dict[str, float]] = ABSENT
-    bone_lengths: "Score" = ABSENT
-    bone_lengths_whitened: "Score" = ABSENT
+    bone_lengths: Score = ABSENT
+    bone_lengths_whitened: Score = ABSENT
 
 
 class Training(Score):
@@ -78,7 +78,7 @@ class Training(Score):
     seconds: float = ABSENT
     energy_uj: dict[str, float] = ABSENT
     """With an energy budget: what the network costs on training clips."""
-    runs: list["Training"] = ABSENT
+    runs: list[Training] = ABSENT
     """With several seeds or folds: each training. The main figure is then their mean."""
     metric: str = ABSENT
     """With several seeds or folds: the name of the main figure."""

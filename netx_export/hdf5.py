@@ -41,11 +41,11 @@ class Section:
             raise self.refusal(f'has no {"group" if kind is Section else "dataset"} "{key}"')
         return self.entries[key]
 
-    def section(self, key: str) -> "Section":
+    def section(self, key: str) -> Section:
         section: Section = self._get(key, Section)
         return section
 
-    def numbered(self, key: str) -> list["Section"]:
+    def numbered(self, key: str) -> list[Section]:
         """The groups key/0, key/1, and so on."""
         parent = self.section(key)
         return [parent.section(str(index)) for index in range(len(parent.entries))]

@@ -45,9 +45,9 @@ def train(
     settings: Mapping[str, Any] | None = None,
     energy_budget: float | None = None,
     device: str = "auto",
-    loss: "Callable[[Tensor, Tensor], Tensor] | None" = None,
+    loss: Callable[[Tensor, Tensor], Tensor] | None = None,
     task: Task | None = None,
-    loop: "OwnLoop | None" = None,
+    loop: OwnLoop | None = None,
 ) -> Training:
     """Train on DATA's training split, write the run to `out`, and score its last epoch on the test split.
 

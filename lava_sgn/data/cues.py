@@ -34,7 +34,7 @@ class Cues(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Subtracted from each value, which is then multiplied by its scale and rounded."""
     scales: tuple[float, ...] = ()
 
-    def unmeasured(self) -> "Cues":
+    def unmeasured(self) -> Cues:
         return Cues(self.auto, self.always)
 
     def values(self, dims: int) -> int:
@@ -46,7 +46,7 @@ class Cues(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def channels_of(self, cue: Cue, dims: int, frames_per_step: int) -> int:
         return sum(widths_of(cue, dims)) * (frames_per_step if cue == "partner" else 1)
 
-    def measured(self, values: dict[Cue, Floats], dims: int, unit: int) -> "Cues":
+    def measured(self, values: dict[Cue, Floats], dims: int, unit: int) -> Cues:
         """Return these cues with the means and scales that give each quantity a deviation of `unit`."""
         means, scales = [], []
         for cue in self.shown:

@@ -57,7 +57,7 @@ class Dataset:
     frame_steps: NDArray[np.float64] = field(default_factory=_empty)  # 5 if a file counts 0, 5, 10
     # (clips, 3): the first row, the frames (0 if absent) and the first number of a partner who has no track
     bystanders: NDArray[np.int64] = field(default_factory=_empty)
-    recordings: "Dataset | None" = None  # the whole recordings, if the clips are stretches
+    recordings: Dataset | None = None  # the whole recordings, if the clips are stretches
     tests_on_validation: bool = False  # the "test" clips are a validation split
     channels: tuple[str, ...] = ()  # the titles of the channels of arrays, where tables gave them
     estimator: str = ""  # the pose estimator, if the poses came from our own
@@ -80,7 +80,7 @@ class Dataset:
         if self.recordings is not None:
             object.__setattr__(self, "recordings", self._split_alike(self.recordings))
 
-    def _split_alike(self, recordings: "Dataset") -> "Dataset":
+    def _split_alike(self, recordings: Dataset) -> Dataset:
         """Put each recording in its stretches' split. An all-background one goes with its person.
 
         Of those that this leaves, a fifth are tested, or false alarms would never be measured on them.
@@ -125,7 +125,7 @@ class Dataset:
         """The median frame rate, or 0 if no clip has one."""
         return float(np.median(self.fps[self.fps > 0])) if self.fps.any() else 0.0
 
-    def take(self, clips: NDArray[np.intp] | NDArray[np.bool_] | slice) -> "Dataset":
+    def take(self, clips: NDArray[np.intp] | NDArray[np.bool_] | slice) -> Dataset:
         """Select some of the clips, without copying their poses.
 
         It keeps their `recordings`, and the all-background recordings of the same splits.
@@ -140,7 +140,7 @@ class Dataset:
         columns = {column: getattr(self, column)[clips] for column in _COLUMNS}
         return replace(self, digests=digests, recordings=recordings, **columns)
 
-    def split(self, name: str) -> "Dataset":
+    def split(self, name: str) -> Dataset:
         recordings = None if self.recordings is None else self.recordings.split(name)
         return replace(self.take(self.splits == name), recordings=recordings)
 

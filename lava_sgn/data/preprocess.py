@@ -66,7 +66,7 @@ class Preprocess(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def needs_landmarks(self) -> bool:
         return "distance" in self.streams or "partner" in self.cues.shown
 
-    def unmeasured(self) -> "Preprocess":
+    def unmeasured(self) -> Preprocess:
         signals = msgspec.structs.replace(self.signals, lengths=(), means=(), deviations=())
         return msgspec.structs.replace(
             self, scales=(), landmarks=(), signals=signals, cues=self.cues.unmeasured()

@@ -149,7 +149,7 @@ def as_fps(value: Any) -> float:
     """The value as a frame rate, or 0 (unknown) unless it is a positive finite number."""
     try:
         return float(value) if 0 < float(value) < math.inf else 0.0
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         return 0.0
 
 

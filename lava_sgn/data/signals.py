@@ -35,7 +35,7 @@ class Signals(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def channels(self, dims: int) -> int:
         return self.shape_channels(dims) + self.velocities * dims
 
-    def measured(self, poses: Floats, parents: Integers) -> "Signals":
+    def measured(self, poses: Floats, parents: Integers) -> Signals:
         if self.one_skeleton and not self.lengths:
             lengths = np.linalg.norm(poses - poses.take(parents, 2), axis=3).mean((0, 1), np.float64)
             return msgspec.structs.replace(self, lengths=_stored(lengths, lengths.shape)).measured(

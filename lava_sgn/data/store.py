@@ -96,7 +96,7 @@ def open_store(path: Path) -> ParsedClips | None:
     try:
         with path.open("rb") as file:
             return _store(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    except (FileNotFoundError, ValueError, msgspec.DecodeError):
+    except FileNotFoundError, ValueError, msgspec.DecodeError:
         return None
 
 

@@ -45,8 +45,8 @@ class Request:
     settings: dict[str, Any] = dataclasses.field(default_factory=dict)
     device: str = "auto"
     task: Task | None = None
-    loss: "Callable[[Tensor, Tensor], Tensor] | None" = None
-    loop: "OwnLoop | None" = None
+    loss: Callable[[Tensor, Tensor], Tensor] | None = None
+    loop: OwnLoop | None = None
 
     @property
     def given(self) -> dict[str, Any]:

@@ -67,14 +67,14 @@ class Graph(nn.Module):
         """Whether training on `device` uses the 16-bit values and products, which only the CPU has."""
         return self.compact and device.type != "cuda"
 
-    def _start(self, inputs: Tensor, compact: bool = False) -> "_Values":
+    def _start(self, inputs: Tensor, compact: bool = False) -> _Values:
         """The inputs as (steps, clips, sites, channels), in the type that all later layers will keep."""
         dtype = torch.bfloat16 if compact else product_dtype(inputs.device)
         by_site = inputs.reshape(*inputs.shape[:2], self.input.sites, self.input.channels)
         first = by_site.transpose(0, 1).to(dtype, memory_format=torch.contiguous_format)
         return _Values({self.input.names: first})
 
-    def _run(self, inputs: Tensor, scores: bool, forget: bool) -> "_Values":
+    def _run(self, inputs: Tensor, scores: bool, forget: bool) -> _Values:
         exact = self.style.integer and not self.training
         compact = self.training and self.is_compact_on(inputs.device)
         with torch.autocast(inputs.device.type, enabled=False) if exact or compact else nullcontext():

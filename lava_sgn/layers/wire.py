@@ -25,9 +25,9 @@ class Wire:
     unit: float = 1.0
     least: int = 0
     most: int = 1
-    terms: tuple["Wire", ...] = ()
+    terms: tuple[Wire, ...] = ()
 
-    def __add__(self, other: "Wire") -> "Wire":
+    def __add__(self, other: Wire) -> Wire:
         least, most = self.least + other.least, self.most + other.most
         return replace(self, names=self.names + other.names, least=least, most=most, terms=(self, other))
 

@@ -62,7 +62,7 @@ class Workload:
         """(passes, steps, sites, channels)."""
         raise NotImplementedError
 
-    def costed(self) -> "Workload":
+    def costed(self) -> Workload:
         """The passes whose events `profile` counts."""
         return self
 

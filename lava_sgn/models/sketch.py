@@ -21,10 +21,10 @@ from netx_export.errors import InputError
 class Wire:
     """What `graph.input` or a layer emits. `a + b` adds two of one shape, which then share their weights."""
 
-    graph: "Graph"
+    graph: Graph
     names: tuple[str, ...]
 
-    def __add__(self, other: "Wire") -> "Wire":
+    def __add__(self, other: Wire) -> Wire:
         if not isinstance(other, Wire) or other.graph is not self.graph:
             raise InputError("A wire adds only to another wire of the same graph.")
         return Wire(self.graph, self.names + other.names)

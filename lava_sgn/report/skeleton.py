@@ -26,11 +26,11 @@ def upright(poses: NDArray[Any], layout: Layout) -> NDArray[np.float64]:
 
 
 def draw_pose(
-    axes: "Axes",
+    axes: Axes,
     pose: NDArray[Any],
     layout: Layout,
     heat: NDArray[Any] | None = None,
-) -> "PathCollection":
+) -> PathCollection:
     """Draw one (joints, dims) pose upright, and return its joints, for a colour bar.
 
     Without `heat`, 0 to 1 for each joint, the left side is blue and the right side orange.
@@ -73,7 +73,7 @@ def plot_clip(tracks: list[NDArray[np.float32]], layout: Layout, title: str, pat
         figure.savefig(partial, dpi=120)
 
 
-def _draw_frames(figure: "Figure", tracks: list[NDArray[np.float32]], layout: Layout) -> None:
+def _draw_frames(figure: Figure, tracks: list[NDArray[np.float32]], layout: Layout) -> None:
     columns = min(_FRAMES_DRAWN, max(map(len, tracks)))
     figure.set_size_inches(max(1.6 * columns, 5), 2.8 * len(tracks) + 0.4)
     grid = figure.subplots(len(tracks), columns, sharex=True, sharey=True, squeeze=False)

@@ -50,12 +50,12 @@ class RunFolder:
         return self.started and (self.path / _CONFIG).is_file()
 
     @property
-    def _successor(self) -> "RunFolder":
+    def _successor(self) -> RunFolder:
         """The folder in which a training that overwrites this run works until it has succeeded."""
         return RunFolder(self.path / ".overwrite")
 
     @contextmanager
-    def claim(self, overwrite: bool, resume: bool, leads: bool = True) -> Iterator["RunFolder"]:
+    def claim(self, overwrite: bool, resume: bool, leads: bool = True) -> Iterator[RunFolder]:
         """Yield the folder to train in. The process that `leads` locks it against other trainings."""
         self._check_free(overwrite, resume)
         if not leads:
@@ -68,7 +68,7 @@ class RunFolder:
             if target != self:
                 self._take_over(target)
 
-    def _choose_target(self, resume: bool) -> "RunFolder":
+    def _choose_target(self, resume: bool) -> RunFolder:
         replaces = self._successor.resumable if resume else self.started
         return self._successor if replaces else self
 
@@ -105,7 +105,7 @@ class RunFolder:
                 for folder in made:
                     folder.rmdir()
 
-    def _take_over(self, finished: "RunFolder") -> None:
+    def _take_over(self, finished: RunFolder) -> None:
         """Replace this run's files with those of `finished`.
 
         They are copied and not moved, so that `--resume` can repeat this after a crash. The old weights go

@@ -33,7 +33,7 @@ class Model:
 
     path: Path
     card: Card | None
-    circuit: "Circuit | None" = None
+    circuit: Circuit | None = None
     """For a NIR file from another tool: the real-valued network that this one was quantised from."""
 
     def __fspath__(self) -> str:

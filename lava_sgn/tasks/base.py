@@ -87,7 +87,7 @@ class Task:
         """The batches and the loss."""
         raise NotImplementedError
 
-    def finish(self, module: "nn.Module", train: Dataset, config: Config, card: Card) -> Card:
+    def finish(self, module: nn.Module, train: Dataset, config: Config, card: Card) -> Card:
         """Do the work that follows the last epoch, such as calibration, and return the updated card."""
         return card
 

@@ -49,7 +49,7 @@ class Classification(LabelledTask):
         index_of = {name: index for index, name in enumerate(card.classes)}
         return np.array([index_of[label] for label in clips.labels])
 
-    def loss(self, outputs: "Tensor", targets: "Tensor", config: Config) -> "Tensor":
+    def loss(self, outputs: Tensor, targets: Tensor, config: Config) -> Tensor:
         """Cross-entropy, and with `loss.consistency`, the KL divergence between each clip's two views."""
         from torch.nn import functional
 
@@ -66,7 +66,7 @@ class Classification(LabelledTask):
     def objective(self, train: Dataset, config: Config, card: Card) -> Objective:
         return ShuffledClips(self, train, config, card)
 
-    def finish(self, module: "nn.Module", train: Dataset, config: Config, card: Card) -> Card:
+    def finish(self, module: nn.Module, train: Dataset, config: Config, card: Card) -> Card:
         from lava_sgn.stored.run import TorchModel
 
         if set(train.labels) != set(card.classes):  # a task with other targets
@@ -144,6 +144,6 @@ class ShuffledClips:
         owns = (np.arange(len(clips))[:, None] == encoded.owners).astype(np.float32)
         return encoded.inputs, targets[encoded.owners], targets, owns / owns.sum(1, keepdims=True)
 
-    def loss(self, outputs: "Tensor", *targets: "Tensor") -> "Tensor":
+    def loss(self, outputs: Tensor, *targets: Tensor) -> Tensor:
         _, of_clips, mean_by_clip = targets
         return self.task.loss(mean_by_clip @ outputs.float(), of_clips, self.config)

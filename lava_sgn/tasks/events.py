@@ -25,7 +25,7 @@ class Event(NamedTuple):
     """The last frame that had come in when its label was first given."""
     scores: dict[str, float]
 
-    def renumbered(self, track: Track) -> "Event":
+    def renumbered(self, track: Track) -> Event:
         """Convert the track's row indices to the frame numbers of its file."""
         numbers, last = track.numbers, len(track.numbers) - 1
         end = None if self.end is None else int(numbers[min(self.end, last)]) + (self.end > last)

@@ -33,29 +33,29 @@ class Signal:
     def stored_values(self) -> int:
         return sum(term.parts.size + term.taps.size for term in self.terms.values() if term)
 
-    def through(self, after: LinearMap, shape: Shape) -> "Signal":
+    def through(self, after: LinearMap, shape: Shape) -> Signal:
         out = Signal(shape, after.target, {})
         for key, term in self.terms.items():
             out.terms[key] = term.then(after) if term else after
             check_total(out.stored_values)
         return out
 
-    def scaled(self, factors: Reals) -> "Signal":
+    def scaled(self, factors: Reals) -> Signal:
         return replace(self, terms={key: term.scaled(factors) for key, term in self.maps().items()})
 
-    def split_as(self, extent: Extent) -> "Signal":
+    def split_as(self, extent: Extent) -> Signal:
         if extent == self.extent:
             return self
         check_size(0, extent.size**2)
         return self.through(dense(np.eye(extent.size), self.extent, extent), self.shape)
 
-    def plus(self, other: "Signal") -> "Signal":
+    def plus(self, other: Signal) -> Signal:
         terms = dict(self.terms)
         for key, term in other.split_as(self.extent).terms.items():
             terms[key] = self.maps()[key].plus(term or identity(self.extent)) if key in terms else term
         return replace(self, terms=terms)
 
-    def plus_constant(self, values: Reals) -> "Signal":
+    def plus_constant(self, values: Reals) -> Signal:
         constant = dense(values[:, None], Extent(1, 1), self.extent)
         return self.plus(replace(self, terms={(CONSTANT, 0): constant})) if values.any() else self
 

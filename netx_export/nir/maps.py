@@ -72,7 +72,7 @@ class LinearMap:
                 np.add.at(out.swapaxes(0, 1), rows[:, 1], product.swapaxes(0, 1))
         return out
 
-    def then(self, after: "LinearMap") -> "LinearMap":
+    def then(self, after: LinearMap) -> LinearMap:
         """This map, followed by another."""
         ours = self.taps[np.argsort(self.taps[:, 1], kind="stable")]
         starts = np.searchsorted(ours[:, 1], np.arange(self.target_sites + 1))
@@ -92,12 +92,12 @@ class LinearMap:
         merged = LinearMap(self.source_sites, after.target_sites, taps, parts)._merged()
         return replace(merged, geometry=_composed(self.geometry, after.geometry))
 
-    def plus(self, other: "LinearMap") -> "LinearMap":
+    def plus(self, other: LinearMap) -> LinearMap:
         taps = np.concatenate([self.taps, other.taps + np.array([len(self.parts), 0, 0])])
         parts = np.concatenate([self.parts, other.parts])
         return LinearMap(self.source_sites, self.target_sites, taps, parts)._merged()
 
-    def _merged(self) -> "LinearMap":
+    def _merged(self) -> LinearMap:
         """The same map, with at most one tap between any two sites."""
         pairs, pair = np.unique(self.taps[:, 1] * self.source_sites + self.taps[:, 2], return_inverse=True)
         if len(pairs) == len(self.taps):
@@ -113,7 +113,7 @@ class LinearMap:
         taps = np.stack([part, *np.divmod(pairs, self.source_sites)], axis=1)
         return LinearMap(self.source_sites, self.target_sites, taps, parts)
 
-    def scaled(self, factors: Reals) -> "LinearMap":
+    def scaled(self, factors: Reals) -> LinearMap:
         """Each output multiplied by its factor, of which there is one for each, in NIR's order."""
         rows, row = np.unique(by_site(factors, self.target), axis=0, return_inverse=True)
         pairs, part = np.unique(
@@ -125,7 +125,7 @@ class LinearMap:
         parts = rows[pairs // len(self.parts), :, None] * self.parts[pairs % len(self.parts)]
         return replace(self, taps=np.column_stack([part, self.taps[:, 1:]]), parts=parts)
 
-    def as_convolution(self) -> "LinearMap":
+    def as_convolution(self) -> LinearMap:
         """The same map with a part for each kernel position or, if it is no convolution, no geometry."""
         geometry, plain = self.geometry, replace(self, geometry=None)
         if geometry is None or math.prod(geometry.output_size) != self.target_sites or not len(self.taps):

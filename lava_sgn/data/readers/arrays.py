@@ -57,7 +57,7 @@ def are_labels_of(labels_path: str, path: str) -> bool:
     """Whether one file may hold the other's labels: it has fewer axes. A damaged file is reported later."""
     try:
         return len(shape_of(labels_path, _LABEL_KINDS)) < len(shape_of(path))
-    except (InputError, OSError):
+    except InputError, OSError:
         return False
 
 

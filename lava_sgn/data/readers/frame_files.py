@@ -96,7 +96,7 @@ def _are_frames(folder: Path, files: list[str], layout: Layout | None, is_class:
             and bool(_POSE_START.search(start))
             and is_one_frame(load_json(path))
         )
-    except (InputError, OSError, UnicodeError):
+    except InputError, OSError, UnicodeError:
         return False
 
 

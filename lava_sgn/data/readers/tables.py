@@ -68,7 +68,7 @@ def is_table(path: Path, layout: Layout | None) -> bool:
             rows = [row for _, row in islice(table.rows, 3)]
             numbers = min((sum(map(is_number, row)) for row in rows), default=0)
             return numbers >= (max(1, len(table.header) - 2) if layout == NO_SKELETON else 8)
-    except (InputError, OSError, UnicodeError):
+    except InputError, OSError, UnicodeError:
         return False
 
 

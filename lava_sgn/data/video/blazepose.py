@@ -31,7 +31,7 @@ class Region:
     across: complex  # from the middle of its left side to the middle of its right side
 
     @staticmethod
-    def around(hips: complex, above_head: complex) -> "Region":
+    def around(hips: complex, above_head: complex) -> Region:
         """The region in which the body is upright, from the two points that both networks give for it."""
         return Region(hips, 2j * _MARGIN * (above_head - hips))
 

@@ -35,7 +35,7 @@ def read_cached(file: Path) -> VideoPoses | None:
         with file.open("rb") as opened, np.load(opened) as saved:
             length, fps = int(saved["length"]), float(saved["fps"])
             return VideoPoses(saved["values"], saved["frames"], saved["people"], length, fps)
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+    except OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile:
         return None  # what is missing or damaged is estimated again
 
 

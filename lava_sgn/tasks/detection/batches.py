@@ -107,7 +107,7 @@ class ShuffledScenes:
         )
         return (poses.reshape(len(poses), -1, poses.shape[3]) @ change.matrix).reshape(poses.shape)
 
-    def loss(self, outputs: "Tensor", *targets: "Tensor") -> "Tensor":
+    def loss(self, outputs: Tensor, *targets: Tensor) -> Tensor:
         from torch.nn import functional
 
         (labels, weights), smoothing = targets, self.config.loss.label_smoothing

@@ -80,7 +80,7 @@ class Encoding:
         self._history = np.zeros((max(lag for lag, _, _ in encoder.taps) + 1, len(encoder.means)), np.int8)
         self.restart()
 
-    def restart(self) -> "Encoding":
+    def restart(self) -> Encoding:
         self.ticks = 0
         self.last, self._before = np.zeros(self._shape), np.zeros(self._shape)
         self._partial, self._size = np.zeros(self.last.size), np.zeros(1)

@@ -84,7 +84,7 @@ class DetectionTask(LabelledTask):
             console.note("There are too few stretches to keep some for tuning the decoder. Training on all.")
         return ShuffledScenes(learned, config, card, card.read_task_data(Coders))
 
-    def finish(self, module: "nn.Module", train: Dataset, config: Config, card: Card) -> Card:
+    def finish(self, module: nn.Module, train: Dataset, config: Config, card: Card) -> Card:
         from lava_sgn.stored.run import TorchModel
 
         validation, coders = set_aside(train, config.live.validation)[1], card.read_task_data(Coders)

@@ -73,7 +73,7 @@ class GaitTask(PoseTask):
 
         return BalancedWalks(_in_model_unit(train, card), config, card)
 
-    def finish(self, module: "nn.Module", train: Dataset, config: Config, card: Card) -> Card:
+    def finish(self, module: nn.Module, train: Dataset, config: Config, card: Card) -> Card:
         from lava_sgn.tasks.gait.finish import finish
 
         return finish(module, _in_model_unit(train, card), config.recognition, card)

@@ -32,7 +32,7 @@ class Scatter:
     within: NDArray[np.float64]
     """The sum of the outer products of each walk's difference from its person's mean."""
 
-    def __add__(self, other: "Scatter") -> "Scatter":
+    def __add__(self, other: Scatter) -> Scatter:
         return Scatter(
             *(own + more for own, more in zip(vars(self).values(), vars(other).values(), strict=True))
         )
