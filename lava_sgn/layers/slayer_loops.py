@@ -131,7 +131,7 @@ class _Fire(torch.autograd.Function):
         at_z, at_decays = torch.empty_like(drives), drives.new_zeros((2, *drives[:, 0].shape))
         given, found = map(as_array, (_by_step(grad), drives)), map(as_array, (at_z, at_decays))
         time_last.fire_back(*[*given, *ctx.neurons, ctx.surrogate, *found])
-        return at_z.mT.view(grad.shape), None, None, *map(_sum_for_each, decays, at_decays, strict=False)
+        return at_z.mT.view(grad.shape), None, None, *map(_sum_for_each, decays, at_decays, strict=True)
 
 
 def fire(neuron: Any, z: Tensor, late: int = 0) -> Any:

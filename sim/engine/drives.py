@@ -34,7 +34,7 @@ class Drives:
             # Only a right shift has to see the whole sum.
             terms = [sources] if projection.exponent < 0 and len(sources) > 1 else [(s,) for s in sources]
             sizes = [4 if len(term) > 1 else self.emitted[term[0]].size for term in terms]
-            operands = map(self.operands.summed, terms, sizes, strict=False)
+            operands = map(self.operands.summed, terms, sizes, strict=True)
             return [Op(Kind.COPY, reading(operand.values) | how) for operand in operands]
         if projection.gains is None:
             return [self._synapses(projection, projection.taps, target.sites, projection.exponent)]

@@ -86,7 +86,7 @@ def test_the_number_of_threads_changes_nothing():
         torch.set_num_threads(threads)
         results.append((product.forward(x, x[:90]), product.to_weights(grad, x, torch.ones(90), (90, 200))))
     torch.set_num_threads(before)
-    assert all(map(torch.equal, *results, strict=False))
+    assert all(map(torch.equal, *results, strict=True))
 
 
 @pytest.mark.parametrize("divisor", [None, torch.tensor(4.0)])
