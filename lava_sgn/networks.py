@@ -1,5 +1,7 @@
 """Functions for going from a model to its energy one step at a time."""
 
+from __future__ import annotations  # or inspect.signature fails on the names under TYPE_CHECKING
+
 from typing import TYPE_CHECKING
 
 from lava_sgn.data.given import Data

@@ -1,5 +1,7 @@
 """`train`: from clips to a run."""
 
+from __future__ import annotations  # or inspect.signature fails on the names under TYPE_CHECKING
+
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path

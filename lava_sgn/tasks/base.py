@@ -1,5 +1,7 @@
 """The interface of a task. Only the methods that train or draw may import torch."""
 
+from __future__ import annotations  # or inspect.signature fails on the names under TYPE_CHECKING
+
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any

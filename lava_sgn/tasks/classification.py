@@ -1,5 +1,7 @@
 """What the tasks that give each clip one label have in common."""
 
+from __future__ import annotations  # or inspect.signature fails on the names under TYPE_CHECKING
+
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path

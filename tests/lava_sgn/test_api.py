@@ -1,5 +1,6 @@
 """`import lava_sgn`, and what a call leaves behind in its caller's process."""
 
+import inspect
 import json
 import os
 import pickle
@@ -31,6 +32,13 @@ def test_editors_and_the_interpreter_know_the_same_names():
     assert sorted(name for _, name in typed) == lava_sgn.__all__
     for module, name in typed:
         assert getattr(lava_sgn, name) is getattr(sys.modules[module], name)
+
+
+def test_every_function_and_method_has_a_signature():
+    public = [getattr(lava_sgn, name) for name in lava_sgn.__all__]
+    methods = [method for kind in filter(inspect.isclass, public) for _, method in inspect.getmembers(kind)]
+    signatures = {f: inspect.signature(f) for f in filter(inspect.isfunction, public + methods)}
+    assert "loss" in signatures[lava_sgn.train].parameters
 
 
 def test_a_result_has_attributes_and_is_its_json(actions, edge_run):
