@@ -9,7 +9,7 @@ import torch
 import lava_sgn
 from lava_sgn.config import resolve
 from lava_sgn.data.synthetic import write_recordings
-from lava_sgn.training import checkpoint, devices, loop
+from lava_sgn.training import checkpoint, devices
 from lava_sgn.training.step import Step
 from tests.arrays import bursts, two_branches
 from tests.lava_sgn.layers.sketches import SKETCHES, assert_exact, prime
@@ -67,7 +67,7 @@ def test_a_training_resumes_on_the_cpu(actions, tmp_path, monkeypatch):
 
     save = checkpoint.save
     with monkeypatch.context() as patch:
-        patch.setattr(loop.checkpoint, "save", save_and_stop)
+        patch.setattr(checkpoint, "save", save_and_stop)
         for _ in range(2):
             with pytest.raises(KeyboardInterrupt):
                 lava_sgn.train(actions, tmp_path, epochs=40, settings=SMALL_EDGE, resume=True)
