@@ -69,18 +69,19 @@ class Walker:
 
 
 def measure_radius(poses: Floats) -> float:
-    return float(np.median(_root_mean_square(poses - poses.mean(1, np.float64, keepdims=True))))
+    return float(np.median(_root_mean_square(_centre(poses))))
 
 
 def measure_bones(poses: Floats, layout: Layout) -> NDArray[np.float64]:
     """(frames, bones)."""
     joints, parents = np.array(layout.bones, dtype=np.intp).reshape(-1, 2).T
-    return np.asarray(np.linalg.norm(poses[:, joints].astype(np.float64) - poses[:, parents], axis=2))
+    paths = _frames_last(poses).T
+    return np.asarray(np.linalg.norm(paths.take(joints, 1) - paths.take(parents, 1), axis=0).T)
 
 
 def measure_walker(poses: Floats, layout: Layout) -> Walker:
     radius, lengths = measure_radius(poses), measure_bones(poses, layout)
-    centred = (poses - poses.mean(1, np.float64, keepdims=True)) / (radius + _TINY)
+    centred = _centre(poses) / (radius + _TINY)
     bones = np.median(lengths, 0)
     return Walker(
         radius=radius,
@@ -130,6 +131,16 @@ def infer_body(card: Card) -> Body:
 
 def _usual_limits(dims: int) -> Limits:
     return _LIMITS_IN_2D if dims == 2 else Limits()
+
+
+def _frames_last(poses: Floats) -> NDArray[np.float64]:
+    """The same shape, with the frames adjacent in memory. numpy is slow to loop over a point's few axes."""
+    return np.asfortranarray(poses, np.float64)
+
+
+def _centre(poses: Floats) -> NDArray[np.float64]:
+    exact = _frames_last(poses)
+    return np.asarray(exact - exact.mean(1, keepdims=True))
 
 
 def _root_mean_square(vectors: NDArray[np.floating]) -> NDArray[np.float64]:
