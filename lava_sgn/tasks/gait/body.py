@@ -69,7 +69,7 @@ class Walker:
 
 
 def measure_radius(poses: Floats) -> float:
-    return float(np.median(_root_mean_square(_centre(poses))))
+    return _median_size(_centre(poses))
 
 
 def measure_bones(poses: Floats, layout: Layout) -> NDArray[np.float64]:
@@ -80,13 +80,14 @@ def measure_bones(poses: Floats, layout: Layout) -> NDArray[np.float64]:
 
 
 def measure_walker(poses: Floats, layout: Layout) -> Walker:
-    radius, lengths = measure_radius(poses), measure_bones(poses, layout)
-    centred = _centre(poses) / (radius + _TINY)
+    centred, lengths = _centre(poses), measure_bones(poses, layout)
+    radius = _median_size(centred)
+    centred /= radius + _TINY
     bones = np.median(lengths, 0)
     return Walker(
         radius=radius,
         bones=bones,
-        jitter=float(np.median(_root_mean_square(np.diff(centred, axis=0, prepend=centred[:1])))),
+        jitter=_median_size(np.diff(centred, axis=0, prepend=centred[:1])),
         wobble=float(np.median(abs(lengths - bones), 0).sum() / (bones.sum() + _TINY)),
         upright=_measure_upright(centred, layout),
         stride=_measure_stride(centred, layout),
@@ -143,9 +144,9 @@ def _centre(poses: Floats) -> NDArray[np.float64]:
     return np.asarray(exact - exact.mean(1, keepdims=True))
 
 
-def _root_mean_square(vectors: NDArray[np.floating]) -> NDArray[np.float64]:
-    """For each frame of (frames, joints, dims), the RMS length of its vectors."""
-    return np.asarray(np.sqrt(np.square(vectors).sum(2).mean(1)))
+def _median_size(vectors: NDArray[np.floating]) -> float:
+    """The RMS length of each frame's vectors in (frames, joints, dims), as the median over the frames."""
+    return float(np.median(np.sqrt(np.square(vectors).sum(2).mean(1))))
 
 
 def _measure_upright(poses: NDArray[np.floating], layout: Layout) -> float:
